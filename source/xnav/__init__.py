@@ -1,0 +1,1 @@
+"""One navigation policy for any ground robot."""

@@ -1,0 +1,1 @@
+"""What a policy sees and commands. Each formula here serves training, evaluation and the robot."""

@@ -1,0 +1,42 @@
+"""Frames. The base frame has x forward, y left and z up. The level frame is the base frame without roll and pitch.
+
+Quaternions are x, y, z, w, as in Isaac Lab 3.0 and ROS.
+"""
+
+import math
+
+from xnav.contract.arrays import Array, namespace
+
+
+def wrap(angle: Array) -> Array:
+    """The same direction, in [-pi, pi)."""
+    return (angle + math.pi) % math.tau - math.pi
+
+
+def rotate(xy: Array, angle: Array) -> Array:
+    """Points `[..., 2]` turned counter-clockwise by `angle` `[...]`."""
+    xp = namespace(xy)
+    cos, sin = xp.cos(angle), xp.sin(angle)
+    return xp.stack([cos * xy[..., 0] - sin * xy[..., 1], sin * xy[..., 0] + cos * xy[..., 1]], -1)
+
+
+def length(vector: Array) -> Array:
+    return namespace(vector).sqrt((vector * vector).sum(-1))
+
+
+def yaw_of(quat: Array) -> Array:
+    x, y, z, w = (quat[..., i] for i in range(4))
+    return namespace(quat).atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+
+
+def gravity_of(quat: Array) -> Array:
+    """The unit vector `[..., 3]` that points down, in the base frame."""
+    x, y, z, w = (quat[..., i] for i in range(4))
+    return namespace(quat).stack([2 * (w * y - x * z), -2 * (y * z + w * x), 2 * (x * x + y * y) - 1], -1)
+
+
+def to_base(quat: Array, vector: Array) -> Array:
+    """A world-frame vector `[..., 3]` in the base frame."""
+    cross = namespace(quat).linalg.cross
+    twice = 2 * cross(vector, quat[..., :3])
+    return vector + quat[..., 3:] * twice + cross(twice, quat[..., :3])

@@ -1,0 +1,1 @@
+"""Running the evaluation protocol, and reporting its figures."""

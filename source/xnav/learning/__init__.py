@@ -1,0 +1,1 @@
+"""Training experts, distilling them, and storing the result."""

@@ -1,0 +1,1 @@
+"""Robot bodies: sampling them, and describing them as links and joints."""

@@ -1,0 +1,83 @@
+"""Turns YAML and command-line overrides into typed settings, and names whatever is wrong with them."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import AfterValidator, ConfigDict, TypeAdapter, ValidationError
+
+from xnav.errors import XNavError
+
+MAX_YAML_BYTES = 1_000_000
+T = TypeVar("T")
+
+
+def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError(f"the range {list(bounds)} is inverted")
+    return bounds
+
+
+Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
+
+
+def parse_yaml(text: str | bytes, source: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise XNavError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise XNavError(f"{path}: no such file")
+    if path.stat().st_size > MAX_YAML_BYTES:
+        raise XNavError(f"{path} is larger than the limit of {MAX_YAML_BYTES:,} bytes")
+    content = parse_yaml(path.read_bytes(), str(path))
+    if not isinstance(content, dict):
+        raise XNavError(f"{path} must hold 'key: value' lines")
+    return content
+
+
+def merge(base: Mapping[str, Any], *layers: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with each layer laid over it, key by key at every depth."""
+    merged = dict(base)
+    for layer in layers:
+        for key, value in layer.items():
+            nested = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+            merged[key] = merge(merged[key], value) if nested else value
+    return merged
+
+
+def parse_overrides(overrides: list[str]) -> dict[str, Any]:
+    """Hydra's `a.b=value` words as nested dictionaries."""
+    tree: dict[str, Any] = {}
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals:
+            raise XNavError(f"'{override}' is neither an option nor a KEY=VALUE override")
+        value = parse_yaml(text, f"the value of {key}")
+        for name in reversed(key.split(".")):
+            value = {name: value}
+        tree = merge(tree, value)
+    return tree
+
+
+def structure(kind: type[T], values: Mapping[str, Any], source: str = "") -> T:
+    """The dataclass `kind` filled from `values`. Unknown keys, wrong types and inverted ranges are refused."""
+    adapter = TypeAdapter(tuple[kind], config=ConfigDict(extra="forbid", allow_inf_nan=False))  # type: ignore[valid-type]
+    try:
+        return adapter.validate_python((values,))[0]
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(str(part) for part in first["loc"][1:])
+        unknown = first["type"] == "unexpected_keyword_argument"
+        cause = "unknown key" if unknown else first["msg"].removeprefix("Value error, ")
+        raise XNavError(": ".join(filter(None, (source, key, cause)))) from error
+
+
+def plain(settings: Any) -> dict[str, Any]:
+    """A settings dataclass as nested dictionaries, which `structure` reads back."""
+    return dataclasses.asdict(settings)

@@ -1,0 +1,1 @@
+"""Physics back ends, and the geometry that is computed beside them."""

@@ -1,0 +1,1 @@
+"""Obstacle layouts, ground, shortest paths and seeded episodes."""

@@ -1,0 +1,38 @@
+"""Uneven ground: bumps of +-4 cm on slopes of up to 10 degrees."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+BUMP_M = 0.04
+SLOPE_RAD = math.radians(10)
+CELL_M = 0.2
+ROUGH_SIDE_M = 24.0
+FLAT_SIDE_M = 16.0
+
+
+@dataclass(frozen=True)
+class Ground:
+    """Heights on a square grid: `heights[i, j]` stands at x = `corner[0] + i CELL_M`, y = `corner[1] + j CELL_M`.
+
+    The square of side `FLAT_SIDE_M` round the origin is level at height zero. Beside it, towards +x, lies the rough
+    square of side `ROUGH_SIDE_M`.
+    """
+
+    heights: np.ndarray
+    corner: tuple[float, float] = (-FLAT_SIDE_M / 2, -ROUGH_SIDE_M / 2)
+    rough_centre: tuple[float, float] = ((FLAT_SIDE_M + ROUGH_SIDE_M) / 2, 0.0)
+
+
+def draw_ground(rng: np.random.Generator) -> Ground:
+    count = round(ROUGH_SIDE_M / CELL_M) + 1
+    x, y = np.meshgrid(*[np.arange(count) * CELL_M] * 2, indexing="ij")
+    hills = np.zeros_like(x)
+    for _ in range(3):
+        heading, wavelength = rng.uniform(0, math.tau), rng.uniform(6, 12)
+        along = x * math.cos(heading) + y * math.sin(heading)
+        hills += wavelength * np.sin(math.tau * (along / wavelength + rng.random()))
+    hills *= math.tan(SLOPE_RAD) / np.hypot(*np.gradient(hills, CELL_M)).max()
+    rough = hills + rng.uniform(-BUMP_M, BUMP_M, hills.shape)
+    return Ground(np.concatenate([np.zeros((round(FLAT_SIDE_M / CELL_M), count)), rough]).astype(np.float32))
