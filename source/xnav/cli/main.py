@@ -1,0 +1,104 @@
+"""Finds the verb, runs it, and turns the faults that a user can mend into one line.
+
+A verb is a module `xnav/cli/VERB.py`: its docstring is its help, `add_arguments(parser)` declares its options, and
+`run(args)` returns an exit status or None. It imports heavy libraries inside `run`, so that `--help` stays quick.
+A verb that takes KEY=VALUE words declares the positional `overrides` with `nargs="*"`.
+"""
+
+import argparse
+import ast
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from xnav.errors import XNavError
+
+_FOLDER = Path(__file__).parent
+
+# The extra that brings each optional top-level module.
+_EXTRAS = {
+    "sim": (
+        *("isaaclab", "isaaclab_rl", "isaaclab_tasks", "isaaclab_newton", "newton", "warp", "mujoco", "pxr"),
+        *("torch", "tensordict", "rsl_rl", "tensorboard", "gymnasium", "hydra", "onnx", "onnxscript"),
+        *("skfmm", "scipy", "PIL", "matplotlib", "imageio_ffmpeg", "viser", "rich", "tqdm"),
+    ),
+    "physx": ("ovphysx",),
+}
+# torch says the first; Warp says the second, or passes on the driver's name for it.
+_OUT_OF_GPU_MEMORY = (("cuda", "out of memory"), ("cuda", "failed to allocate"), ("cuda_error_out_of_memory",))
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def verbs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_FOLDER.glob("[a-z]*.py")) if path.stem != "main"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        verb = words[0] if words and words[0] in verbs() else _choose_verb(words)
+        return _run(verb, words[1:])
+    except SystemExit as stop:
+        if isinstance(stop.code, int):
+            return stop.code
+        raise
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader, such as `head`, has left; Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        cause = explain(error)
+        if cause is None:
+            raise
+        print(f"xnav {words[0]}: {' '.join(cause.splitlines())}", file=sys.stderr)
+        return 1
+
+
+def explain(error: Exception) -> str | None:
+    """What to tell the user, or None for a bug, which keeps its traceback."""
+    if isinstance(error, XNavError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, ModuleNotFoundError):
+        for extra, modules in _EXTRAS.items():
+            if error.name in modules:
+                return f"{error.name} is not installed; it comes with the extra '{extra}': pip install 'xnav[{extra}]'"
+    if isinstance(error, (RuntimeError, MemoryError)):
+        text = str(error).lower()
+        if any(all(phrase in text for phrase in phrases) for phrases in _OUT_OF_GPU_MEMORY):
+            return "the GPU ran out of memory; try a smaller --num_envs"
+    return None
+
+
+def _choose_verb(words: list[str]) -> str:
+    """Prints the overview, or why the first word is no verb. Docstrings are read as text, which imports nothing."""
+    parser = _Parser(prog="xnav", description="One navigation policy for any ground robot.")
+    choices = parser.add_subparsers(dest="verb", metavar="VERB", required=True, title="verbs")
+    for verb, path in verbs().items():
+        summary = (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")[0]
+        choices.add_parser(verb, help=summary.replace("%", "%%"))
+    return str(parser.parse_args(words[:1] or ["--help"]).verb)
+
+
+def _run(verb: str, words: list[str]) -> int:
+    module = importlib.import_module(f"xnav.cli.{verb}")
+    parser = _Parser(
+        prog=f"xnav {verb}",
+        description=module.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    module.add_arguments(parser)
+    parser.add_argument("--headless", action="store_true", help="accepted as in Isaac Lab; no verb needs a display")
+    return module.run(parser.parse_intermixed_args(words)) or 0
