@@ -1,0 +1,119 @@
+"""What is drawn: posed boxes, cylinders and spheres. The world has z up, and quaternions are x, y, z, w."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from xnav.robots.model import Body, Shape
+from xnav.worlds.ground import CELL_M, Ground
+
+Colour = tuple[int, int, int]
+Kind = Literal["box", "cylinder", "sphere"]
+
+TRUNK: Colour = (250, 140, 40)
+LIMB: Colour = (112, 124, 146)
+RUBBER: Colour = (52, 56, 66)
+OBSTACLE: Colour = (150, 176, 208)
+GOAL: Colour = (40, 184, 110)
+PATH: Colour = (240, 120, 60)
+FLOOR: Colour = (238, 238, 234)
+
+_GOAL_RING_M = 0.5
+
+
+@dataclass(frozen=True)
+class Solid:
+    """A primitive in the world, centred on `position`. A cylinder's axis is its own z."""
+
+    kind: Kind
+    extents: tuple[float, ...]
+    """The three full edges of the box round it, along its own axes."""
+    position: np.ndarray
+    colour: Colour
+    rotation: np.ndarray = field(default_factory=lambda: np.eye(3))
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One control step of one robot."""
+
+    robot: Sequence[Solid]
+    position: np.ndarray
+    """`[3]`: of the base, which the camera follows."""
+    obstacles: np.ndarray = field(default_factory=lambda: np.zeros((0, 7)))
+    """`[n, 7]`: x, y, half_length, half_width, yaw, height, is_round. A round one's radius is its half_length."""
+    goal: np.ndarray | None = None
+    """`[2]`."""
+    path: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
+    """`[n, 2]`: where the robot has been. Further columns are ignored."""
+    ground: Ground | None = None
+    caption: str = ""
+
+
+def pose_body(
+    body: Body, position: ArrayLike | None = None, quat: ArrayLike = (0, 0, 0, 1), angles: ArrayLike | None = None
+) -> list[Solid]:
+    """The shapes of `body`, for `angles` in the order of `body.joints`. By default it stands on the origin."""
+    turns = np.asarray(body.stance if angles is None else angles, dtype=float)[:, None]
+    hinges = Rotation.from_rotvec(turns * [joint.axis for joint in body.joints]).as_matrix()
+    origin = np.array((0, 0, body.height) if position is None else position, dtype=float)
+    poses = {body.links[0].name: (origin, Rotation.from_quat(np.array(quat, dtype=float)).as_matrix())}
+    for link, joint, hinge in zip(body.links[1:], body.joints, hinges, strict=True):
+        origin, rotation = poses[joint.parent]
+        poses[link.name] = (origin + rotation @ joint.origin, rotation @ hinge)
+    return [
+        pose_shape(shape, *poses[link.name], TRUNK if shape is body.trunk else RUBBER if shape.friction else LIMB)
+        for link in body.links
+        for shape in link.shapes
+    ]
+
+
+def pose_shape(shape: Shape, origin: np.ndarray, rotation: np.ndarray, colour: Colour) -> Solid:
+    """`shape`, on a link whose frame is at `origin` and turned by the matrix `rotation`."""
+    across = 2 * shape.size[0]
+    extents = {"box": shape.size, "cylinder": (across, across, shape.size[-1]), "sphere": (across,) * 3}[shape.kind]
+    cos, sin = np.cos(shape.roll), np.sin(shape.roll)
+    roll = np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
+    return Solid(shape.kind, extents, origin + rotation @ shape.position, colour, rotation @ roll)
+
+
+def on_ground(xy: np.ndarray, ground: Ground | None) -> np.ndarray:
+    """Points `[..., 2]` as `[..., 3]`, at the height of the ground under them."""
+    xy = np.asarray(xy, dtype=float)[..., :2]
+    z = np.zeros(xy.shape[:-1])
+    if ground is not None:
+        cell = ((xy - ground.corner) / CELL_M).clip(0, np.array(ground.heights.shape) - 1.001)
+        (i, j), (u, v) = np.moveaxis(cell.astype(int), -1, 0), np.moveaxis(cell % 1, -1, 0)
+        h = ground.heights
+        z = (1 - u) * ((1 - v) * h[i, j] + v * h[i, j + 1]) + u * ((1 - v) * h[i + 1, j] + v * h[i + 1, j + 1])
+    return np.concatenate([xy, z[..., None]], -1)
+
+
+def goal_ring(goal: np.ndarray, ground: Ground | None) -> np.ndarray:
+    """`[n, 3]`: a closed line on the ground round the goal."""
+    angle = np.linspace(0, 2 * np.pi, 49)
+    return on_ground(np.asarray(goal)[:2] + _GOAL_RING_M * np.stack([np.cos(angle), np.sin(angle)], -1), ground)
+
+
+def scenery(frame: Frame) -> list[Solid]:
+    """The obstacles, less rows of no size (padding), and a flag on the goal."""
+    rows = np.asarray(frame.obstacles, dtype=float).reshape(-1, 7)
+    rows = rows[(rows[:, 2] > 0) & (rows[:, 5] > 0)]
+    solids = []
+    for foot, (_, _, half_length, half_width, yaw, height, is_round) in zip(
+        on_ground(rows, frame.ground), rows.tolist(), strict=True
+    ):
+        cos, sin = np.cos(yaw), np.sin(yaw)
+        extents = (2 * half_length, 2 * (half_length if is_round else half_width), height)
+        rotation = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+        centre = foot + np.array([0, 0, height / 2])
+        solids.append(Solid("cylinder" if is_round else "box", extents, centre, OBSTACLE, rotation))
+    if frame.goal is not None:
+        foot = on_ground(frame.goal, frame.ground)
+        solids.append(Solid("cylinder", (0.02, 0.02, 0.9), foot + np.array([0, 0, 0.45]), GOAL))
+        solids.append(Solid("sphere", (0.14,) * 3, foot + np.array([0, 0, 0.95]), GOAL))
+    return solids
