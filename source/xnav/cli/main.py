@@ -9,6 +9,7 @@ import argparse
 import ast
 import importlib
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -16,11 +17,13 @@ from pathlib import Path
 from typing import NoReturn
 
 from xnav.errors import XNavError
+from xnav.paths import CONFIGS
 
 _FOLDER = Path(__file__).parent
 
-# The extra that brings each optional top-level module.
+# The extra that brings each top-level module. An active environment may lack even the base install's.
 _EXTRAS = {
+    "": ("numpy", "onnxruntime", "pydantic", "yaml"),
     "sim": (
         *("isaaclab", "isaaclab_rl", "isaaclab_tasks", "isaaclab_newton", "newton", "warp", "mujoco", "pxr"),
         *("torch", "tensordict", "rsl_rl", "tensorboard", "gymnasium", "hydra", "onnx", "onnxscript"),
@@ -71,13 +74,21 @@ def explain(error: Exception) -> str | None:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, ModuleNotFoundError):
-        for extra, modules in _EXTRAS.items():
-            if error.name in modules:
-                return f"{error.name} is not installed; it comes with the extra '{extra}': pip install 'xnav[{extra}]'"
+        return _missing(error.name)
     if isinstance(error, (RuntimeError, MemoryError)):
         text = str(error).lower()
         if any(all(phrase in text for phrase in phrases) for phrases in _OUT_OF_GPU_MEMORY):
             return "the GPU ran out of memory; try a smaller --num_envs"
+    return None
+
+
+def _missing(module: str | None) -> str | None:
+    checkout = CONFIGS.parent
+    project = str(checkout) if (checkout / "pyproject.toml").is_file() else "xnav"
+    for extra, modules in _EXTRAS.items():
+        if module in modules:
+            source, target = (f"the extra '{extra}'", f"{project}[{extra}]") if extra else ("xnav", project)
+            return f"{module} is not installed; it comes with {source}: pip install {shlex.quote(target)}"
     return None
 
 
