@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from xnav.contract.embodiment import LEGS, Footprint, Legs, scalars
-from xnav.robots.model import ZERO, Body, Joint, Link, Shape
+from xnav.robots.model import ZERO, Body, Joint, Link, Shape, Vector
 
 PARAMETERS = (
     *("base_length", "base_width", "base_height", "base_mass", "thigh_radius", "thigh_length", "thigh_mass"),
@@ -14,6 +14,7 @@ PARAMETERS = (
     *("hip_offset", "hip_mass", "centre_x", "centre_z", "thigh_centre", "motor_torque", "motor_inertia", "knee_stop"),
 )
 
+_X, _Y = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
 _FOOT_BULGE_M = 0.005
 _MAX_BEND_RAD = 2.7
 _SPEED_LIMIT_RAD_S = 30.0
@@ -57,7 +58,7 @@ def _legs(p: dict[str, float], legs: Legs) -> Iterator[Link]:
         name="",
         parent="",
         origin=ZERO,
-        axis=(0.0, 1.0, 0.0),
+        axis=_Y,
         kp=float(legs.kp) * p["motor_p_gain"],
         kd=float(legs.kd) * p["motor_d_gain"],
         effort=float(legs.torque_limit) * p["motor_torque"],
@@ -70,18 +71,17 @@ def _legs(p: dict[str, float], legs: Legs) -> Iterator[Link]:
         hip_at = (float(legs.hip_x) * (1 if i < 2 else -1), side * float(legs.hip_y), 0.0)
         pitch, bend = stance[3 * i + 1], abs(stance[3 * i + 2])
         low, high = sorted((knee * bend * p["knee_stop"], knee * _MAX_BEND_RAD))
-        parts = (
-            ("hip", ZERO, (hip_shape,), "base", hip_at, (1.0, 0.0, 0.0), (-0.8, 0.8)),
-            (
-                *("thigh", (0.0, 0.0, -thigh * p["thigh_centre"]), (thigh_shape,), f"{leg}_hip"),
-                *((0.0, side * float(legs.offset), 0.0), servo.axis, (pitch - 1.5, pitch + 1.5)),
-            ),
-            (
-                *("calf", calf_shape.position, (calf_shape, foot_shape), f"{leg}_thigh"),
-                *((0.0, 0.0, -thigh), servo.axis, (low, high)),
-            ),
-        )
-        for part, centre, shapes, parent, origin, axis, limits in parts:
-            mass = p[f"{part}_mass"]
-            joint = replace(servo, name=f"{leg}_{part}_joint", parent=parent, origin=origin, axis=axis, limits=limits)
-            yield Link(f"{leg}_{part}", mass, centre, shapes[0].inertia(mass), shapes, joint)
+        hip = replace(servo, name=f"{leg}_hip_joint", parent="base", origin=hip_at, axis=_X, limits=(-0.8, 0.8))
+        yield _link(f"{leg}_hip", p["hip_mass"], ZERO, (hip_shape,), hip)
+
+        thigh_at, swing = (0.0, side * float(legs.offset), 0.0), (pitch - 1.5, pitch + 1.5)
+        upper = replace(servo, name=f"{leg}_thigh_joint", parent=f"{leg}_hip", origin=thigh_at, limits=swing)
+        yield _link(f"{leg}_thigh", p["thigh_mass"], (0.0, 0.0, -thigh * p["thigh_centre"]), (thigh_shape,), upper)
+
+        knee_at = (0.0, 0.0, -thigh)
+        lower = replace(servo, name=f"{leg}_calf_joint", parent=f"{leg}_thigh", origin=knee_at, limits=(low, high))
+        yield _link(f"{leg}_calf", p["calf_mass"], calf_shape.position, (calf_shape, foot_shape), lower)
+
+
+def _link(name: str, mass: float, centre: Vector, shapes: tuple[Shape, ...], joint: Joint) -> Link:
+    return Link(name, mass, centre, shapes[0].inertia(mass), shapes, joint)
