@@ -1,5 +1,6 @@
 """Shows a robot live in a browser, through Viser, to this computer alone."""
 
+import html
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,7 +30,7 @@ class Browser:
         server.initial_camera.look_at = (0.0, 0.0, 0.2)
         self._world = server.scene.add_frame("/world", show_axes=False)
         self._follow = server.gui.add_checkbox("Follow the robot", True)
-        self._caption = server.gui.add_text("Now", "", multiline=True, disabled=True)
+        self._caption = server.gui.add_html("")
         self._solids: list[tuple[tuple[Any, ...], Any]] = []
         self._ground: Ground | None = None
         self._floor = self._add_floor(None)
@@ -82,7 +83,7 @@ class Browser:
         return scene.add_mesh_simple("/world/floor", points.reshape(-1, 3), triangles, color=FLOOR, flat_shading=True)
 
     def _trace(self, frame: Frame) -> None:
-        self._caption.value = frame.caption
+        self._caption.content = f"<p style='margin: 0.5em 1em; white-space: pre-line'>{html.escape(frame.caption)}</p>"
         path = np.asarray(frame.path)[:: 1 + len(frame.path) // _MOST_PATH_POINTS]
         nowhere = np.zeros((0, 3))
         self._line("path", on_ground(path, frame.ground) if len(path) else nowhere, PATH)
