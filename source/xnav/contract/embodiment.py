@@ -47,10 +47,11 @@ class Footprint:
         return (self.length**2 + self.width**2) ** 0.5 / 2
 
     def distance(self, x: Array, y: Array) -> Array:
-        """From the rectangle to points `[..., n]` of the level frame; zero inside it."""
-        ahead = (x - self.front[..., None]).clip(min=0) + (-x - self.rear[..., None]).clip(min=0)
-        aside = (abs(y) - self.half_width[..., None]).clip(min=0)
-        return namespace(ahead).sqrt(ahead * ahead + aside * aside)
+        """From the rectangle to points `[..., n]` of the level frame, negative inside it."""
+        xp = namespace(x)
+        ahead = xp.maximum(x - self.front[..., None], -x - self.rear[..., None])
+        aside = abs(y) - self.half_width[..., None]
+        return xp.sqrt(ahead.clip(min=0) ** 2 + aside.clip(min=0) ** 2) + xp.maximum(ahead, aside).clip(max=0)
 
 
 @dataclass(frozen=True)

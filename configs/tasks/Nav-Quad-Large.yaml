@@ -1,0 +1,4 @@
+env:
+  robot: quad-large
+  curriculum:
+    rough_share: 0.35

@@ -1,0 +1,26 @@
+"""From a cost for each bearing round the robot to the one way to go."""
+
+import math
+
+from xnav.contract.arrays import Array, constant, namespace
+from xnav.contract.signals import bearings
+
+_TURN_COST_M_PER_RAD = 0.2
+_BLEND_M = 0.03
+_NEIGHBOURS_RAD = 0.5
+
+
+def with_turning(costs: Array) -> Array:
+    """Costs `[..., n]` in metres, plus the cost of turning to each bearing. This keeps a robot from dithering."""
+    angles = bearings(costs.shape[-1])
+    return costs + constant(_TURN_COST_M_PER_RAD * ((angles**2 + 0.25) ** 0.5 - 0.5), costs)
+
+
+def best_bearing(costs: Array) -> Array:
+    """The cheapest bearing, blended with its neighbours alone: the mean of two ways round an obstacle would hit it."""
+    xp, angles = namespace(costs), constant(bearings(costs.shape[-1]), costs)
+    cos, sin = xp.cos(angles), xp.sin(angles)
+    best = xp.argmin(costs, -1)[..., None]
+    near = cos * cos[best] + sin * sin[best] > math.cos(_NEIGHBOURS_RAD)
+    weights = xp.exp(((xp.amin(costs, -1)[..., None] - costs) / _BLEND_M).clip(min=-30)) * near
+    return xp.atan2((weights * sin).sum(-1), (weights * cos).sum(-1))

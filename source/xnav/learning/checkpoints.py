@@ -1,0 +1,45 @@
+"""Checkpoint files. They hold tensors and plain data only, so loading one runs no code."""
+
+import hashlib
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from xnav.errors import XNavError
+
+VERSIONS = {"xnav-expert": 1, "xnav-student": 1}
+
+
+def save(path: Path, kind: str, content: dict[str, Any]) -> None:
+    """Replaces `path` in one move, so that a kill leaves the old file or the new one, whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.part")
+    with draft.open("wb") as file:
+        torch.save({"format": kind, "version": VERSIONS[kind], **content}, file)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def load(path: Path, *kinds: str) -> dict[str, Any]:
+    if not path.is_file():
+        raise XNavError(f"{path}: no such checkpoint")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            content = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # A damaged file can make the unpickler raise nearly anything.
+        raise XNavError(f"{path} is truncated, or is not a checkpoint of plain tensors") from error
+    kind = content.get("format") if isinstance(content, dict) else None
+    if kind not in kinds:
+        found = f"an {kind}" if kind in tuple(VERSIONS) else "not an xnav"
+        raise XNavError(f"{path} is {found} checkpoint; this needs an {' or an '.join(kinds)} checkpoint")
+    if content.get("version") != VERSIONS[kind]:
+        raise XNavError(f"{path} has format version {content.get('version')}; this xnav reads {VERSIONS[kind]}")
+    return dict(content)
+
+
+def file_hash(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

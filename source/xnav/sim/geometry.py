@@ -1,0 +1,162 @@
+"""What surrounds each robot of a batch, as torch tensors: scans, ground heights, routes and touches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import warp as wp
+
+from xnav.contract.embodiment import Footprint, Legs
+from xnav.contract.goal import CONTROL_DT_S
+from xnav.contract.signals import bearings
+from xnav.robots.model import Body, Shape
+from xnav.sim import body_kernels, kernels
+from xnav.sim.physics import State
+from xnav.worlds import people
+from xnav.worlds.episodes import Course
+from xnav.worlds.ground import Ground
+from xnav.worlds.paths import COMFORT_M, route_costs, slowness
+
+ROUTE_BEARINGS = 64
+_NOBODY = [[100.0, 100.0], [101.0, 100.0]]
+
+
+def _launch(kernel: Any, dim: int | tuple[int, ...], device: torch.device, *arguments: Any) -> None:
+    """Runs on torch's stream, so that neither side waits for the other."""
+    stream = wp.stream_from_torch(device) if device.type == "cuda" else None
+    arrays = [a.contiguous() if isinstance(a, torch.Tensor) else a for a in arguments]
+    wp.launch(kernel, dim, arrays, device=str(device), stream=stream)
+
+
+class Surroundings:
+    """Holds `courses`, each made for a robot of its `half_widths`, and where each of `count` robots is among them."""
+
+    def __init__(
+        self, courses: Sequence[Course], half_widths: Sequence[float], ground: Ground | None, count: int, device: str
+    ) -> None:
+        wp.config.log_level = wp.LOG_WARNING
+        wp.init()
+        self.device, self.courses = torch.device(device), courses
+        layouts = [course.layout for course in courses]
+        crowd = max(len(layout.walks) for layout in layouts)
+        walks = [[*layout.walks, *[_NOBODY] * (crowd - len(layout.walks))] for layout in layouts]
+        self._walks = self.tensor(np.array(walks).reshape(len(courses), crowd, 2, 2))
+        self._goals = self.tensor([course.goal for course in courses])
+        self._walked = torch.zeros(count, crowd, device=device)
+        self.course = torch.zeros(count, dtype=torch.long, device=device)
+        self.origin = torch.zeros(count, 2, device=device)
+        self.people = torch.zeros(count, crowd, 2, device=device)
+
+        obstacles = np.zeros((len(courses), max(len(layout.obstacles) for layout in layouts), 7))
+        for rows, layout in zip(obstacles, layouts, strict=True):
+            rows[: len(layout.obstacles)] = layout.obstacles
+        costs = [route_costs(c.clearance, c.goal, half) for c, half in zip(courses, half_widths, strict=True)]
+        self.worlds = w = kernels.Worlds()
+        w.obstacles = wp.array(obstacles, dtype=kernels.Obstacle, device=device)
+        w.counts = wp.array([len(layout.obstacles) for layout in layouts], dtype=int, device=device)
+        w.clearance = wp.array(np.array([c.clearance for c in courses], np.float32), dtype=float, device=device)
+        w.costs = wp.array(np.array(costs, np.float32), dtype=float, device=device)
+        w.heights = wp.array(ground.heights if ground else np.zeros((2, 2)), dtype=float, device=device)
+        w.corner = wp.vec2(*(ground.corner if ground else (0, 0)))
+        w.course = wp.from_torch(self.course)
+        w.origin, w.people = wp.from_torch(self.origin, wp.vec2), wp.from_torch(self.people, wp.vec2)
+        gaps = np.arange(kernels.GAP_TABLE_LOW_M, COMFORT_M, kernels.GAP_TABLE_STEP_M) + kernels.GAP_TABLE_STEP_M
+        self._slowness = self.tensor(slowness(gaps))
+        self._directions = self.tensor(np.stack([f(bearings(ROUTE_BEARINGS)) for f in (np.cos, np.sin)], -1))
+
+    def tensor(self, values: Any) -> torch.Tensor:
+        return torch.tensor(np.array(values), dtype=torch.float32, device=self.device)
+
+    @property
+    def goal(self) -> torch.Tensor:
+        return self._goals[self.course]
+
+    def enter(self, mask: torch.Tensor, course: torch.Tensor, origin: torch.Tensor) -> None:
+        """Moves the robots of `mask` to other courses, whose people start their walks."""
+        self.course.copy_(torch.where(mask, course, self.course))
+        self.origin.copy_(torch.where(mask[:, None], origin, self.origin))
+        self._walked = self._walked * ~mask[:, None]
+        self.people.copy_(people.positions(self._walks[self.course], self._walked))
+
+    def move_people(self, pose: torch.Tensor, footprint: Footprint, dt: float = CONTROL_DT_S) -> None:
+        walks = self._walks[self.course]
+        self._walked = people.advance(walks, self._walked, pose, footprint, dt)
+        self.people.copy_(people.positions(walks, self._walked))
+
+    def scan(self, sensor: torch.Tensor, fov: torch.Tensor, rays: int, reach: float) -> torch.Tensor:
+        """Ranges `[N, rays]` on the middles of equal sectors of `fov`, from sensors at x, y, yaw."""
+        out = sensor.new_empty(len(sensor), rays)
+        _launch(kernels.scan, len(out), self.device, self.worlds, sensor, fov, reach, out)
+        return out
+
+    def heights(self, points: torch.Tensor) -> torch.Tensor:
+        """Of the ground under points `[N, n, 2]`."""
+        out = points.new_empty(points.shape[:2])
+        _launch(kernels.heights, tuple(out.shape), self.device, self.worlds, points, out)
+        return out
+
+    def route_costs(self, pose: torch.Tensor, half_width: torch.Tensor) -> torch.Tensor:
+        """`[N, ROUTE_BEARINGS]`: the cost of reaching the goal by setting off on each bearing."""
+        out = pose.new_empty(len(pose), ROUTE_BEARINGS)
+        arguments = (self.worlds, pose, self.goal, half_width, self._slowness, self._directions, out)
+        _launch(kernels.route_costs, len(out), self.device, *arguments)
+        return out
+
+
+@dataclass(frozen=True)
+class Survey:
+    obstacle_gap: torch.Tensor
+    """`[N]`: from the nearest part of the robot to an obstacle, up to `GAP_HORIZON_M`."""
+    ground_gap: torch.Tensor
+    """`[N]`: from the trunk or a thigh down to the ground."""
+    foot_velocity: torch.Tensor
+    """`[N, feet, 3]`, in the world frame."""
+
+
+def _half_size(shape: Shape) -> tuple[float, ...]:
+    if shape.kind == "box":
+        return tuple(edge / 2 for edge in shape.size)
+    radius, length = (*shape.size, 0.0)[:2]
+    return (radius, length / 2, radius) if shape.roll else (radius, radius, length / 2)
+
+
+class Surveyor:
+    """Measures how near every shape of each body is to touching something."""
+
+    def __init__(self, bodies: Sequence[Body], surroundings: Surroundings) -> None:
+        self._surroundings, first = surroundings, bodies[0]
+        names = [link.name for link in first.links]
+        owners = [(i, shape) for i, link in enumerate(first.links) for shape in link.shapes]
+        shapes = [[shape for link in body.links for shape in link.shapes] for body in bodies]
+        self._feet = [s for s, (i, shape) in enumerate(owners) if i and shape.friction]
+        self._shapes = len(owners)
+
+        def array(values: Any, dtype: Any) -> Any:
+            return wp.array(np.array(values), dtype=dtype, device=str(surroundings.device))
+
+        self._bodies = b = body_kernels.Bodies()
+        b.parent = array([names.index(joint.parent) for joint in first.joints], int)
+        b.axis = array([joint.axis for joint in first.joints], wp.vec3)
+        b.joint_origin = array([[joint.origin for joint in body.joints] for body in bodies], wp.vec3)
+        b.shape_link = array([i for i, _ in owners], int)
+        boxes = [shape.kind == "box" or shape.roll != 0 for _, shape in owners]
+        b.shape_kind = array(np.where(boxes, body_kernels.BOX, body_kernels.ROD), int)
+        falls = [isinstance(first.drive, Legs) and (i == 0 or names[i].endswith("thigh")) for i, _ in owners]
+        b.shape_falls = array(falls, int)
+        b.shape_position = array([[shape.position for shape in row] for row in shapes], wp.vec3)
+        b.shape_half = array([[_half_size(shape) for shape in row] for row in shapes], wp.vec3)
+        b.reach = array([float(body.footprint.half_diagonal) + body.height + 0.2 for body in bodies], float)
+        b.pose, b.velocity, b.spin = (
+            wp.zeros((len(bodies), len(names)), dtype=dtype, device=str(surroundings.device))
+            for dtype in (wp.transform, wp.vec3, wp.vec3)
+        )
+
+    def __call__(self, state: State) -> Survey:
+        count = len(state.position)
+        gaps, velocity = state.position.new_empty(count, 2), state.position.new_empty(count, self._shapes, 3)
+        motion = (state.position, state.quat, state.velocity, state.spin, state.joint_position, state.joint_velocity)
+        device, worlds = self._surroundings.device, self._surroundings.worlds
+        _launch(body_kernels.survey, count, device, worlds, self._bodies, *motion, gaps, velocity)
+        return Survey(gaps[:, 0], gaps[:, 1], torch.stack([velocity[:, s] for s in self._feet], 1))

@@ -1,0 +1,108 @@
+"""Many different bodies in plain MuJoCo, one model each. On a CPU this is the fastest back end."""
+
+import math
+
+import mujoco
+import numpy as np
+import torch
+from mujoco import rollout
+
+from xnav.robots.model import Body, Link
+from xnav.sim.mujoco_scene import add_ground, add_servo, new_spec
+from xnav.sim.physics import Scene, State
+from xnav.worlds.ground import Ground
+
+_GEOMS = {"sphere": mujoco.mjtGeom.mjGEOM_SPHERE, "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER}
+_XYZW, _WXYZ = [1, 2, 3, 0], [3, 0, 1, 2]
+
+
+def compile_body(body: Body, ground: Ground | None, physics_dt: float) -> mujoco.MjModel:
+    spec = new_spec(physics_dt)
+    spec.memory = 1 << 19
+    # With four small shapes, these speed-ups cost more than they save.
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE | mujoco.mjtDisableBit.mjDSBL_ISLAND
+    spec.option.tolerance = 1e-5
+    add_ground(spec, ground)
+    built = {}
+    for link in body.links:
+        joint = link.joint
+        parent = built[joint.parent] if joint else spec.worldbody
+        built[link.name] = node = parent.add_body(
+            name=link.name, mass=link.mass, ipos=link.centre, inertia=link.inertia, explicitinertial=True
+        )
+        _add_contacts(spec, node, link)
+        if joint is None:
+            node.add_freejoint()
+            continue
+        node.pos = joint.origin
+        limits = joint.limits if math.isfinite(joint.limits[0]) else (0, 0)
+        node.add_joint(name=joint.name, axis=joint.axis, range=limits, armature=joint.armature)
+        add_servo(spec, joint.name, joint.kp, joint.kd, joint.effort)
+    return spec.compile()
+
+
+def _add_contacts(spec: mujoco.MjSpec, node: mujoco.MjsBody, link: Link) -> None:
+    for shape in link.shapes:
+        if shape.friction is None:
+            continue
+        radius, length = (*shape.size, 0)[:2]
+        node.add_geom(
+            type=_GEOMS[shape.kind],
+            size=(radius, length / 2, 0),
+            pos=shape.position,
+            quat=(math.cos(shape.roll / 2), math.sin(shape.roll / 2), 0, 0),
+            friction=(shape.friction[1], 0, 0),
+            conaffinity=0,
+        )
+        if link.joint:
+            node.add_site(name=link.name, pos=shape.position, size=(1.5 * radius,) * 3)
+            spec.add_sensor(type=mujoco.mjtSensor.mjSENS_TOUCH, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=link.name)
+
+
+class MujocoBatch:
+    def __init__(self, scene: Scene, threads: int = 1) -> None:
+        self._models = [
+            compile_body(body, scene.ground if rough else None, scene.physics_dt)
+            for body, rough in zip(scene.bodies, scene.on_rough, strict=True)
+        ]
+        model, count = self._models[0], len(self._models)
+        self._data = [mujoco.MjData(model) for _ in range(threads)]
+        self._pool = rollout.Rollout(nthread=threads if threads > 1 else 0)
+        self._substeps, self._nq = scene.substeps, model.nq
+        self._state = np.zeros((count, 1 + model.nq + model.nv))  # time, positions, velocities
+        self._state[:, 4] = 1
+        self._targets = np.zeros((count, scene.substeps, model.nu))
+        self._trajectory = np.zeros((count, scene.substeps, self._state.shape[1]))
+        self._forces = np.zeros((count, scene.substeps, model.nsensordata))
+
+    def command(self, targets: torch.Tensor) -> None:
+        self._targets[:] = targets.cpu().numpy()[:, None]
+
+    def advance(self) -> None:
+        """One control step."""
+        self._pool.rollout(
+            *(self._models, self._data, self._state, self._targets),
+            skip_checks=True,
+            nstep=self._substeps,
+            state=self._trajectory,
+            sensordata=self._forces,
+        )
+        self._state[:] = self._trajectory[:, -1]
+
+    def read(self) -> State:
+        state = torch.from_numpy(self._state).float()
+        position, velocity = state[:, 1 : 1 + self._nq], state[:, 1 + self._nq :]
+        return State(
+            position=position[:, :3].contiguous(),
+            quat=position[:, 3:7][:, _XYZW],
+            velocity=velocity[:, :3].contiguous(),
+            spin=velocity[:, 3:6].contiguous(),
+            joint_position=position[:, 7:].contiguous(),
+            joint_velocity=velocity[:, 6:].contiguous(),
+            contact_force=torch.from_numpy(self._forces[:, -1]).float(),
+        )
+
+    def write(self, state: State, mask: torch.Tensor) -> None:
+        positions = (state.position, state.quat[:, _WXYZ], state.joint_position)
+        rows = torch.cat([*positions, state.velocity, state.spin, state.joint_velocity], 1)
+        self._state[mask.numpy(), 1:] = rows[mask].numpy()

@@ -1,0 +1,1 @@
+"""The navigation task: its settings, reward, observations and curriculum."""

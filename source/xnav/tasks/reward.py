@@ -1,0 +1,109 @@
+"""X-Nav's reward, r_task * exp(c_reg * r_reg): every term of Table A.I, and a few that the `paper` preset zeroes."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from xnav.contract.frames import length
+from xnav.tasks.settings import RewardSettings
+
+Terms = dict[str, Tensor]
+
+_CLEARANCE_M = 0.2
+_TURN_GAIN_PER_S, _TURN_LIMIT_RAD_S = 2.5, 1.5
+
+
+@dataclass(frozen=True)
+class Motion:
+    """What any robot did in the last step. Tensors are `[N]` or `[N, n]`."""
+
+    goal: Tensor
+    """In the level frame."""
+    route_bearing: Tensor
+    """As the policy saw it before the step."""
+    speed: Tensor
+    """The reference speed."""
+    pace: Tensor
+    velocity: Tensor
+    """In the level frame."""
+    spin: Tensor
+    time_left: Tensor
+    collided: Tensor
+    obstacle_gap: Tensor
+    actions: Tensor
+    """`[N, 3, actions]`, newest first."""
+
+
+@dataclass(frozen=True)
+class Stride:
+    """What a quadruped's legs did. Torques and forces are scaled to a robot of 15 kg that stands 0.33 m tall."""
+
+    deviation: Tensor
+    """Joint angles minus the stance."""
+    joint_acceleration: Tensor
+    torque: Tensor
+    foot_force: Tensor
+    foot_velocity: Tensor
+    should_touch: Tensor
+    """`[N, 4]`: 1 in a foot's stance phase, 0 in its swing."""
+    gravity: Tensor
+    crouch: Tensor
+    """How far the base is below its standing height, as a share of that."""
+
+
+def _squared(vector: Tensor) -> Tensor:
+    return vector.square().sum(-1)
+
+
+def task_terms(c: RewardSettings, m: Motion, stride: Stride | None) -> Terms:
+    distance, ending = length(m.goal), m.time_left < c.t_r
+    facing = torch.atan2(m.goal[:, 1], m.goal[:, 0]).abs() < c.sigma_direct
+    unrest = stride.deviation if stride else m.actions[:, 0]
+    # Go along the route, more slowly the further it lies to the side, while turning to face it.
+    ahead = m.route_bearing.cos().clamp(min=0)
+    sideways = m.route_bearing.sin() if stride else torch.zeros_like(ahead)
+    wanted = (m.pace * ahead)[:, None] * torch.stack([ahead, ahead * sideways], -1)
+    turn = (_TURN_GAIN_PER_S * m.route_bearing).clamp(-_TURN_LIMIT_RAD_S, _TURN_LIMIT_RAD_S) * (m.pace > 0)
+    return {
+        "pos_soft": c.c1_soft / (1 + (distance / c.c2_soft) ** 2) * ending,
+        "pos_hard": c.c1_hard / (1 + (distance / c.c2_hard) ** 2) * ending,
+        "fwd": c.c_fwd * torch.exp(-((m.speed - m.velocity[:, 0]) ** 2) / c.sigma_vel) * facing,
+        "stop": c.c1_stop / (1 + _squared(unrest / c.c2_stop)) * (distance < c.sigma_hard),
+        "route": c.c_route * torch.exp(-length(m.velocity[:, :2] - wanted) / (0.15 + 0.4 * m.speed)),
+        "turn": c.c_turn * torch.exp(-(m.spin[:, 2] - turn).abs()),
+    }
+
+
+def regularizers(c: RewardSettings, m: Motion, s: Stride | None) -> Terms:
+    now, last, before = m.actions.unbind(1)
+    terms = {
+        "collide": c.c_collide * m.collided,
+        "action_rate": c.c_action_rate * _squared(now - last),
+        "clearance": c.c_clearance * (1 - m.obstacle_gap / _CLEARANCE_M).clamp(0, 1) ** 2,
+        "overspeed": c.c_overspeed * (m.velocity[:, 0] - m.speed).clamp(min=0),
+    }
+    if s is None:
+        return terms
+    pressing = 1 - torch.exp(-s.foot_force.square() / c.sigma_force)
+    moving = 1 - torch.exp(-_squared(s.foot_velocity) / c.sigma_foot)
+    return terms | {
+        "joint_acc": c.c_joint_acc * _squared(s.joint_acceleration),
+        "vz": c.c_vz * m.velocity[:, 2] ** 2,
+        "omega": c.c_omega * _squared(m.spin[:, :2]),
+        "torque": c.c_torque * _squared(s.torque),
+        "dev": c.c_dev * _squared(s.deviation),
+        "action_smooth": c.c_action_smooth * _squared(now - 2 * last + before),
+        "swing": c.c_swing * ((1 - s.should_touch) * pressing).sum(-1),
+        "stance": c.c_stance * (s.should_touch * moving).sum(-1),
+        "slide": c.c_slide * (length(s.foot_velocity[..., :2]) * (s.foot_force > c.f_thresh)).sum(-1),
+        "tilt": c.c_tilt * _squared(s.gravity[:, :2]),
+        "crouch": c.c_crouch * s.crouch.square(),
+    }
+
+
+def reward(c: RewardSettings, motion: Motion, stride: Stride | None) -> tuple[Tensor, Terms]:
+    """The reward `[N]`, and each of its terms."""
+    task, regular = task_terms(c, motion, stride), regularizers(c, motion, stride)
+    r_task, r_reg = (torch.stack(list(terms.values())).sum(0) for terms in (task, regular))
+    return c.scale * r_task * torch.exp(c.c_reg * r_reg), task | regular

@@ -1,0 +1,127 @@
+"""The signals that an expert and its critic may read, each made only when asked for."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from xnav.contract import signals
+from xnav.contract.frames import gravity_of, length, rotate, to_base
+from xnav.errors import XNavError
+from xnav.tasks.settings import TaskSettings
+
+if TYPE_CHECKING:
+    from xnav.tasks.task import NavTask
+
+_NEAR_M = 2.0
+
+
+def noisy(values: Tensor, half_width: float) -> Tensor:
+    return values + torch.empty_like(values).uniform_(-half_width, half_width)
+
+
+@dataclass
+class Senses:
+    """One step's readings, with their noise. A student that reads these sees the same noise as its expert."""
+
+    task: "NavTask"
+    blind: bool = False
+    """Hides every obstacle, and points the route at the goal."""
+    route_bearing: Tensor | None = None
+    """Replaces the route's bearing."""
+
+    @cached_property
+    def attitude(self) -> Tensor:
+        state, noise = self.task.state, self.task.settings.randomization
+        gravity = noisy(gravity_of(state.quat), noise.gravity_noise)
+        return signals.attitude(gravity, noisy(state.spin, noise.angular_velocity_noise))
+
+    @cached_property
+    def velocity(self) -> Tensor:
+        state = self.task.state
+        return 2 * noisy(to_base(state.quat, state.velocity), self.task.settings.randomization.linear_velocity_noise)
+
+    @cached_property
+    def odometry(self) -> Tensor:
+        return torch.stack([self.velocity[:, 0], self.attitude[:, 4]], -1)
+
+    @cached_property
+    def legs(self) -> Tensor:
+        task, noise = self.task, self.task.settings.randomization
+        assert task.fleet.legs
+        angles = noisy(task.state.joint_position, noise.joint_position_noise)
+        speeds = noisy(task.state.joint_velocity, noise.joint_velocity_noise)
+        return signals.leg_state(task.fleet.legs, angles, speeds, task.settings.actions)
+
+    def ranges(self, reach: float) -> Tensor:
+        pose = self.task.pose
+        if self.blind:
+            return pose.new_full((len(pose), signals.BEARINGS), reach)
+        ranges = self.task.surroundings.scan(pose, torch.full_like(pose[:, 0], math.tau), signals.BEARINGS, reach)
+        return noisy(ranges, self.task.settings.randomization.ray_noise)
+
+    @property
+    def route(self) -> Tensor:
+        task = self.task
+        bearing = task.route_bearing if self.route_bearing is None else self.route_bearing
+        return signals.route(torch.atan2(task.goal[:, 1], task.goal[:, 0]) if self.blind else bearing, task.pace)
+
+    @property
+    def heights(self) -> Tensor:
+        """How far the ground round the robot lies above where its feet would stand."""
+        task = self.task
+        points = task.pose[:, None, :2] + rotate(task.height_grid, task.pose[:, 2:])
+        floor = task.state.position[:, 2] - task.fleet.height
+        return 5 * (task.surroundings.heights(points) - floor[:, None])
+
+    @property
+    def situation(self) -> Tensor:
+        task = self.task
+        values = (task.route_length.clamp(max=12) / 4, length(task.goal).clamp(max=1), 5 * task.survey.obstacle_gap)
+        return torch.stack([*values, task.mission.speed, task.resting.float()], -1)
+
+
+@dataclass(frozen=True)
+class Signal:
+    read: Callable[[Senses], Tensor]
+    kinds: tuple[str, ...] = ("quadruped", "wheeled")
+
+
+_LEGGED = ("quadruped",)
+SIGNALS = {
+    "attitude": Signal(lambda s: s.attitude, _LEGGED),
+    "velocity": Signal(lambda s: s.velocity, _LEGGED),
+    "odometry": Signal(lambda s: s.odometry, ("wheeled",)),
+    "legs": Signal(lambda s: s.legs, _LEGGED),
+    "actions": Signal(lambda s: s.task.actions.flatten(1)),
+    "clock": Signal(lambda s: signals.clock(s.task.phase, s.task.stride), _LEGGED),
+    "goal": Signal(lambda s: signals.goal(s.task.goal, signals.GOAL_HORIZON_M)),
+    "far_goal": Signal(lambda s: 3 * signals.goal(s.task.goal, signals.SCAN_RANGE_M)),
+    "speed": Signal(lambda s: s.task.mission.speed[:, None]),
+    "route": Signal(lambda s: s.route),
+    "proximity": Signal(lambda s: signals.proximity(s.task.fleet.footprint, s.ranges(_NEAR_M))),
+    "scan": Signal(lambda s: 1 / (0.5 + s.ranges(signals.SCAN_RANGE_M).clamp(min=0))),
+    "outline": Signal(lambda s: signals.outline(s.task.fleet.footprint)),
+    "build": Signal(lambda s: signals.build(s.task.fleet.legs), _LEGGED),
+    "heights": Signal(lambda s: s.heights, _LEGGED),
+    "contacts": Signal(lambda s: (s.task.foot_force / 75).clamp(max=2), _LEGGED),
+    "physics": Signal(lambda s: s.task.fleet.physics),
+    "situation": Signal(lambda s: s.situation),
+    "time_left": Signal(lambda s: s.task.time_left[:, None] / 4 - 1),
+}
+
+
+def signal_groups(settings: TaskSettings) -> dict[str, list[str]]:
+    """The signals of each observation group, without those that this kind of robot lacks."""
+    groups = {"policy": settings.observations.policy, "critic": settings.observations.critic}
+    for group, names in groups.items():
+        if unknown := [name for name in names if name not in SIGNALS]:
+            raise XNavError(f"env.observations.{group}: unknown signal '{unknown[0]}'; choose from {', '.join(SIGNALS)}")
+        groups[group] = [name for name in names if settings.robot.kind in SIGNALS[name].kinds]
+        if not groups[group]:
+            raise XNavError(f"env.observations.{group} names no signal that a {settings.robot.kind} robot has")
+    return groups

@@ -1,0 +1,196 @@
+"""Every setting of a training task. `configs/tasks` and `configs/presets` lay their values over these.
+
+The classes are not frozen, because Isaac Lab's own command line sets their fields.
+"""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from xnav.contract.actions import Space
+from xnav.contract.goal import CONTROL_DT_S
+from xnav.errors import XNavError
+from xnav.paths import CONFIGS
+from xnav.robots.classes import RobotClass, class_file
+from xnav.settings import Range, merge, parse_overrides, read_yaml, structure
+from xnav.tasks.agent import AgentSettings
+from xnav.worlds.generators import WORLDS
+
+Share = Annotated[float, Field(ge=0, le=1)]
+PhysicsName = Literal["newton_mjwarp", "ovphysx", "isaacsim_physx", "mujoco"]
+
+
+@dataclass
+class RewardSettings:
+    # X-Nav, Table D.I
+    c1_soft: float = 10.0
+    c2_soft: PositiveFloat = 5.0
+    c1_hard: float = 15.0
+    c2_hard: PositiveFloat = 0.5
+    t_r: float = 3.0
+    c_fwd: float = 2.0
+    sigma_direct: float = 1.75
+    sigma_hard: float = 0.5
+    c1_stop: float = 10.0
+    c2_stop: PositiveFloat = 0.2
+    c_collide: float = -40.0
+    c_action_rate: float = -0.01
+    c_action_smooth: float = -0.05
+    c_joint_acc: float = -2.5e-7
+    c_vz: float = -2.0
+    c_omega: float = -0.05
+    c_torque: float = -0.0002
+    c_dev: float = -1.0
+    c_swing: float = -5.0
+    c_stance: float = -5.0
+    c_slide: float = -5.0
+    # Named in Table A.I, with no published value
+    c_reg: float = 0.05
+    sigma_vel: PositiveFloat = 0.25
+    sigma_force: PositiveFloat = 100.0
+    sigma_foot: PositiveFloat = 10.0
+    f_thresh: float = 1.0
+    # Beyond the paper
+    c_route: float = 30.0
+    c_turn: float = 15.0
+    c_clearance: float = -15.0
+    c_overspeed: float = -20.0
+    c_tilt: float = -60.0
+    c_crouch: float = -100.0
+    scale: PositiveFloat = 0.002
+    """Multiplies the whole reward, to keep returns near one."""
+
+
+@dataclass
+class Randomization:
+    """X-Nav's Table C.I. Each noise is the half width of a uniform draw."""
+
+    static_friction: Range = (0.7, 1.1)
+    dynamic_friction: Range = (0.6, 1.0)
+    added_mass: Range = (0.0, 2.0)
+    push_speed: Range = (-0.5, 0.5)
+    push_interval: Range = (4.0, 8.0)
+    motor_delay: Range = (0.02, 0.08)
+    ray_noise: NonNegativeFloat = 0.1
+    linear_velocity_noise: NonNegativeFloat = 0.1
+    angular_velocity_noise: NonNegativeFloat = 0.1
+    gravity_noise: NonNegativeFloat = 0.05
+    joint_position_noise: NonNegativeFloat = 0.01
+    joint_velocity_noise: NonNegativeFloat = 1.0
+
+    def __post_init__(self) -> None:
+        for name in ("static_friction", "dynamic_friction", "added_mass", "push_interval", "motor_delay"):
+            if getattr(self, name)[0] < 0:
+                raise XNavError(f"{name} cannot be negative")
+        if self.motor_delay[1] > 1:
+            raise XNavError("motor_delay is in seconds, and at most 1")
+
+
+@dataclass
+class Wide:
+    """Conditions beyond the paper's tables, for real robots."""
+
+    share: Share = 0.3
+    """Of bodies, and separately of frictions, delays and speeds, that come from the wide ranges."""
+    friction: Range = (0.3, 1.25)
+    motor_delay: Range = (0.0, 0.06)
+    speed: Range = (0.1, 1.1)
+
+
+@dataclass
+class CurriculumSettings:
+    levels: list[str] = field(default_factory=lambda: ["sparse", "course", "indoor", "thicket"])
+    sigma_close: float = 0.5
+    sigma_far: float = 3.0
+    speed: Range = (0.5, 1.0)
+    path_length: Range = (1.0, 7.5)
+    episode_s: PositiveFloat = 12.0
+    end_is_final: bool = False
+    """Whether the value after the last second is zero. Otherwise the end is a time-out."""
+    stay_share: Share = 0.1
+    """Of episodes that go on after success. The others end there, and spend no samples on standing."""
+    halt_share: Share = 0.15
+    """Of episodes in which the robot is told to stand for a while on the way."""
+    rough_share: Share = 0.0
+    """Of robots on rough ground. At zero the ground is a plane."""
+
+    def __post_init__(self) -> None:
+        if not self.levels or not set(self.levels) <= set(WORLDS):
+            raise XNavError(f"levels must be a list from {', '.join(WORLDS)}")
+
+
+@dataclass
+class ObservationSettings:
+    """The signals that the actor reads, and the further ones that only the critic reads."""
+
+    policy: list[str] = field(
+        default_factory=lambda: [
+            *("attitude", "velocity", "odometry", "legs", "actions", "clock"),
+            *("goal", "speed", "route", "proximity", "outline", "build"),
+        ]
+    )
+    critic: list[str] = field(default_factory=lambda: ["time_left", "situation", "contacts", "physics", "heights"])
+    x_scan: PositiveFloat = 2.5
+    y_scan: PositiveFloat = 2.5
+    height_points: PositiveInt = 5
+    """Along each side of the height scan."""
+
+
+@dataclass
+class TaskSettings:
+    robot: RobotClass
+    reward: RewardSettings = field(default_factory=RewardSettings)
+    randomization: Randomization = field(default_factory=Randomization)
+    wide: Wide = field(default_factory=Wide)
+    curriculum: CurriculumSettings = field(default_factory=CurriculumSettings)
+    observations: ObservationSettings = field(default_factory=ObservationSettings)
+    actions: Space = "feet"
+    substeps: PositiveInt = 4
+    """Physics steps in one control step of 20 ms."""
+
+    @property
+    def physics_dt(self) -> float:
+        return CONTROL_DT_S / self.substeps
+
+
+@dataclass
+class Settings:
+    env: TaskSettings
+    agent: AgentSettings = field(default_factory=AgentSettings)
+    physics: PhysicsName = "newton_mjwarp"
+
+
+def _names(folder: str) -> list[str]:
+    return sorted(path.stem for path in (CONFIGS / folder).glob("*.yaml"))
+
+
+def task_names() -> list[str]:
+    return _names("tasks")
+
+
+def _shipped(folder: str, name: str) -> dict[str, Any]:
+    if name not in _names(folder):
+        raise XNavError(f"unknown {folder[:-1]} '{name}'; choose from {', '.join(_names(folder))}")
+    return read_yaml(CONFIGS / folder / f"{name}.yaml")
+
+
+def task_robot(task: str) -> str:
+    """The name of the robot class that a task trains."""
+    return str(_shipped("tasks", task)["env"]["robot"])
+
+
+def _with_class(layer: dict[str, Any]) -> dict[str, Any]:
+    """A layer may give its robot class by name or by file."""
+    env = layer.get("env")
+    if isinstance(env, dict) and isinstance(env.get("robot"), str):
+        return merge(layer, {"env": {"robot": {"wide": {}} | read_yaml(class_file(env["robot"]))}})
+    return layer
+
+
+def load_settings(task: str, overrides: list[str], base: dict[str, Any] | None = None) -> Settings:
+    """The task's settings, or `base` where a run is resumed, under the presets and then the other overrides."""
+    changes = parse_overrides(overrides)
+    presets = [_shipped("presets", name) for name in str(changes.pop("presets", "")).split(",") if name]
+    layers = map(_with_class, (base or _shipped("tasks", task), *presets, changes))
+    return structure(Settings, merge({}, *layers))

@@ -1,0 +1,48 @@
+"""Runs a task on the chosen physics back end."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+
+from xnav.errors import XNavError
+from xnav.tasks.task import NavTask, Transition
+
+Step = Callable[[torch.Tensor], Transition]
+
+
+def choose_device(requested: str | None, physics: str) -> str:
+    """CUDA where there is one and the back end can use it, else the CPU."""
+    if requested is None:
+        return "cuda:0" if torch.cuda.is_available() and physics != "mujoco" else "cpu"
+    kind, _, index = requested.partition(":")
+    if requested != "cpu" and (kind != "cuda" or not (index or "0").isdigit()):
+        raise XNavError(f"unknown device '{requested}'; use cpu, cuda or cuda:N")
+    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        raise XNavError(f"--device {requested}: this machine has no such CUDA GPU; use --device cpu")
+    if kind == "cuda" and physics == "mujoco":
+        raise XNavError("plain MuJoCo runs on the CPU; use --device cpu")
+    return f"cuda:{index or 0}" if kind == "cuda" else "cpu"
+
+
+@contextmanager
+def simulate(task: NavTask, physics: str) -> Iterator[Step]:
+    """Yields the function that takes one control step."""
+    if physics != "mujoco":
+        from xnav.tasks.isaac_env import open_isaac
+
+        with open_isaac(task, physics, str(task.device)) as isaac_step:
+            yield isaac_step
+        return
+
+    from xnav.sim.mujoco_batch import MujocoBatch
+
+    batch = MujocoBatch(task.scene, torch.get_num_threads())
+    task.attach(batch)
+
+    def step(actions: torch.Tensor) -> Transition:
+        task.act(actions)
+        batch.advance()
+        return task.settle()
+
+    yield step

@@ -1,0 +1,100 @@
+"""Seeded episodes: a layout, a goal, and starts from which the robot can reach it."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xnav.contract.embodiment import Footprint
+from xnav.errors import XNavError
+from xnav.seeds import Draw, Stream, generator
+from xnav.worlds import people
+from xnav.worlds.generators import WORLDS
+from xnav.worlds.layout import FLOOR_M, Layout, grid_axis
+from xnav.worlds.paths import shortest_lengths
+
+_ATTEMPTS = 300
+_FINE_CELL_M = 0.05
+# The lengths end at the goal's circle, so the path to the goal itself is also within the protocol's 4 to 8 m.
+_PROTOCOL_LENGTHS_M = (4.0, 7.5)
+_PROTOCOL_SPEEDS_M_S = (0.5, 1.0)
+_PROTOCOL_LIMIT_S = 30.0
+
+
+@dataclass(frozen=True)
+class Course:
+    """A layout with a goal."""
+
+    layout: Layout
+    goal: np.ndarray
+    starts: np.ndarray
+    """`[n, 2]`, nearest first."""
+    lengths: np.ndarray
+    """`[n]`: the shortest path from each start to the goal's circle."""
+    clearance: np.ndarray
+    """The layout's clearance grid."""
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A course with one start."""
+
+    course: Course
+    heading: float
+    speed: float
+    limit_s: float
+
+    @property
+    def start(self) -> np.ndarray:
+        """x, y, yaw."""
+        return np.array([*self.course.starts[0], self.heading])
+
+
+def draw_course(
+    rng: np.random.Generator, world: str, footprint: Footprint, lengths: tuple[float, float], starts: int, cell: float
+) -> Course:
+    kind, axis = WORLDS[world], grid_axis(cell)
+    room = float(footprint.half_diagonal) + kind.margin + 0.1
+    nodes = np.stack(np.meshgrid(axis, axis, indexing="ij"), -1)
+    on_floor = abs(nodes).max(-1) <= FLOOR_M / 2 - room
+    for _ in range(_ATTEMPTS):
+        layout = Layout(np.array(list(kind.obstacles(rng, float(footprint.width)))))
+        clearance = layout.clearance_grid(cell, far=room + 0.4)
+        # A goal lies among the obstacles, never beyond the outermost.
+        low, high = layout.obstacles[:, :2].min(0), layout.obstacles[:, :2].max(0)
+        free = on_floor & (clearance >= room) & ((nodes >= low) & (nodes <= high)).all(-1)
+        if not free.any():
+            continue
+        goal = rng.choice(nodes[free])
+        shortest = shortest_lengths(clearance, cell, goal, float(footprint.half_width) + kind.margin)
+        walks = [people.draw_walk(rng, layout, goal, room) for _ in range(kind.people)]
+        if any(walk is None for walk in walks):
+            continue
+        layout = replace(layout, walks=np.array(walks).reshape(-1, 2, 2))
+        for walk in layout.walks:
+            free &= np.linalg.norm(nodes - walk[0], axis=-1) >= room + people.RADIUS_M
+        candidates = np.flatnonzero(free & (shortest >= lengths[0]) & (shortest <= lengths[1]))
+        if len(candidates):
+            chosen = rng.choice(candidates, starts)
+            chosen = chosen[np.argsort(shortest.flat[chosen])]
+            return Course(layout, goal, nodes.reshape(-1, 2)[chosen], shortest.flat[chosen], clearance)
+    size = f"{float(footprint.length):.2f} x {float(footprint.width):.2f} m"
+    raise XNavError(f"a robot of {size} is too large to move about in '{world}'")
+
+
+def protocol_episode(world: str, footprint: Footprint, seed: int, index: int, top_speed: float = math.inf) -> Episode:
+    """Episode `index` of the evaluation protocol. In every second one the straight line is sure to be blocked."""
+    rng = generator(Stream.EVALUATION, seed, Draw.EPISODES, index)
+    while True:
+        course = draw_course(rng, world, footprint, _PROTOCOL_LENGTHS_M, starts=8, cell=_FINE_CELL_M)
+        for i in rng.permutation(len(course.starts)):
+            if index % 2 or course.layout.clearance_along(course.starts[i], course.goal) < footprint.half_width:
+                speed = min(rng.uniform(*_PROTOCOL_SPEEDS_M_S), top_speed)
+                one = replace(
+                    course,
+                    starts=course.starts[i : i + 1],
+                    lengths=course.lengths[i : i + 1],
+                    clearance=course.clearance[::2, ::2].astype(np.float32),
+                )
+                limit = _PROTOCOL_LIMIT_S * max(1, _PROTOCOL_SPEEDS_M_S[0] / speed)
+                return Episode(one, rng.uniform(-math.pi, math.pi), speed, limit)

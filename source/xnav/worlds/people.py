@@ -1,0 +1,43 @@
+"""People: cylinders that pace between two points, and wait for a robot that is in their way."""
+
+import math
+
+import numpy as np
+
+from xnav.contract.arrays import Array, namespace
+from xnav.contract.embodiment import Footprint
+from xnav.contract.frames import length, rotate
+from xnav.worlds.layout import FLOOR_M, Layout
+
+RADIUS_M, HEIGHT_M = 0.25, 1.7
+SPEED_M_S = 0.5
+HALT_M = 0.3
+
+
+def draw_walk(rng: np.random.Generator, layout: Layout, near: np.ndarray, keep_off: float) -> np.ndarray | None:
+    """A clear straight walk `[2, 2]` that starts within 5 m of `near`, but not within `keep_off` of it."""
+    for _ in range(200):
+        start, heading = near + rng.uniform(-3.5, 3.5, 2), rng.uniform(0, math.tau)
+        walk = np.stack([start, start + rng.uniform(1.5, 4) * np.array([math.cos(heading), math.sin(heading)])])
+        inside = abs(walk).max() < FLOOR_M / 2 and math.dist(start, near) > keep_off + RADIUS_M
+        if inside and layout.clearance(np.linspace(*walk, 20)).min() > RADIUS_M + 0.05:
+            return walk
+    return None
+
+
+def positions(walks: Array, walked: Array) -> Array:
+    """Where people `[..., people, 2]` stand after walking `walked` metres to and fro."""
+    start, span = walks[..., 0, :], walks[..., 1, :] - walks[..., 0, :]
+    return start + span * (1 - abs((walked / length(span)) % 2 - 1))[..., None]
+
+
+def advance(walks: Array, walked: Array, pose: Array, footprint: Footprint, dt: float) -> Array:
+    """`walked` after `dt` seconds, for a robot at `pose` (x, y, yaw)."""
+
+    def gap(distance: Array) -> Array:
+        offset = rotate(positions(walks, distance) - pose[..., None, :2], -pose[..., 2:])
+        return footprint.distance(offset[..., 0], offset[..., 1]) - RADIUS_M
+
+    onward = walked + SPEED_M_S * dt
+    ahead = gap(onward)
+    return namespace(walked).where((ahead >= HALT_M) | (ahead > gap(walked)), onward, walked)
