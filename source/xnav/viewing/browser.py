@@ -12,10 +12,11 @@ from scipy.spatial.transform import Rotation
 
 from xnav.errors import XNavError
 from xnav.viewing.facets import quads
-from xnav.viewing.scene import FLOOR, GOAL, PATH, Colour, Frame, Solid, goal_ring, on_ground, scenery
+from xnav.viewing.scene import GOAL, PATH, Colour, Frame, Solid, goal_ring, on_ground, scenery
 from xnav.worlds.ground import CELL_M, Ground
 
 _LOOPBACK = "127.0.0.1"
+_EARTH: Colour = (176, 174, 166)
 _STEPS_A_TRACE = 5
 _MOST_PATH_POINTS = 500
 
@@ -26,7 +27,7 @@ class Browser:
     def __init__(self, server: viser.ViserServer, step_s: float) -> None:
         self.url = f"http://{_LOOPBACK}:{server.get_port()}"
         self._server, self._step_s = server, step_s
-        server.initial_camera.position = (1.6, -3.2, 2.2)
+        server.initial_camera.position = (0.6, -2.2, 2.8)
         server.initial_camera.look_at = (0.0, 0.0, 0.2)
         self._world = server.scene.add_frame("/world", show_axes=False)
         self._follow = server.gui.add_checkbox("Follow the robot", True)
@@ -80,7 +81,7 @@ class Browser:
         points = np.dstack([cells * CELL_M + ground.corner, ground.heights])
         corners = quads(np.arange(ground.heights.size).reshape(*ground.heights.shape, 1))[..., 0]
         triangles = np.concatenate([corners[:, :3], corners[:, [0, 2, 3]]])
-        return scene.add_mesh_simple("/world/floor", points.reshape(-1, 3), triangles, color=FLOOR, flat_shading=True)
+        return scene.add_mesh_simple("/world/floor", points.reshape(-1, 3), triangles, color=_EARTH, flat_shading=True)
 
     def _trace(self, frame: Frame) -> None:
         self._caption.content = f"<p style='margin: 0.5em 1em; white-space: pre-line'>{html.escape(frame.caption)}</p>"
