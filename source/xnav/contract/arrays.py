@@ -17,3 +17,23 @@ def namespace(array: Array) -> Any:
 def constant(values: Any, like: Array) -> Array:
     """`values` as an array of the type, precision and device of `like`."""
     return namespace(like).asarray(values, dtype=like.dtype, device=like.device)
+
+
+def take(values: Array, index: Array) -> Array:
+    """`values[b, index[b, i]]`."""
+    return values[np.arange(len(values))[:, None], index] if namespace(values) is np else values.gather(1, index)
+
+
+def least_by_bin(values: Array, bins: Array, count: int, empty: float) -> Array:
+    """`[B, count]`: the least of the `values` `[B, n]` in each bin, or `empty` where that is less."""
+    xp = namespace(values)
+    least = xp.full((len(values), count), empty, dtype=values.dtype, device=values.device)
+    if xp is not np:
+        return least.scatter_reduce_(1, bins, values, "amin")
+    np.minimum.at(least.reshape(-1), (bins + count * np.arange(len(values))[:, None]).ravel(), values.ravel())
+    return least
+
+
+def whole(values: Array) -> Array:
+    """Rounded towards zero, as 64-bit integers."""
+    return values.astype(np.int64) if namespace(values) is np else values.long()

@@ -78,3 +78,12 @@ def build(legs: Legs) -> Array:
     lengths = (legs.thigh - 0.3, legs.calf - 0.28, legs.depth - 0.42, legs.hip_x - 0.3, legs.hip_y + legs.offset - 0.2)
     others = (12 * (legs.offset - 0.06), xp.log(legs.mass / 25), legs.rear_knee / 2, 15 * (legs.knee_lever - 0.16))
     return xp.stack([*(8 * value for value in lengths), *others], -1)
+
+
+def odometry(forward: Array, turn: Array) -> Array:
+    return namespace(forward).stack([2 * forward, 0.5 * turn], -1)
+
+
+def nearness(ranges: Array) -> Array:
+    """A raw scan, scaled so that near obstacles stand out."""
+    return 1 / (0.5 + ranges.clip(min=0))

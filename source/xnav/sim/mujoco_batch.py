@@ -72,22 +72,19 @@ class MujocoBatch:
         self._state = np.zeros((count, 1 + model.nq + model.nv))  # time, positions, velocities
         self._state[:, 4] = 1
         self._targets = np.zeros((count, scene.substeps, model.nu))
-        self._trajectory = np.zeros((count, scene.substeps, self._state.shape[1]))
-        self._forces = np.zeros((count, scene.substeps, model.nsensordata))
+        self._forces = np.zeros((count, model.nsensordata))
 
     def command(self, targets: torch.Tensor) -> None:
         self._targets[:] = targets.cpu().numpy()[:, None]
 
-    def advance(self) -> None:
-        """One control step."""
-        self._pool.rollout(
-            *(self._models, self._data, self._state, self._targets),
-            skip_checks=True,
-            nstep=self._substeps,
-            state=self._trajectory,
-            sensordata=self._forces,
-        )
-        self._state[:] = self._trajectory[:, -1]
+    def advance(self, moving: np.ndarray | None = None) -> None:
+        """One control step, for all robots or those of the mask."""
+        rows = np.arange(len(self._models)) if moving is None else np.flatnonzero(moving)
+        trajectory, forces = (np.empty((len(rows), self._substeps, a.shape[1])) for a in (self._state, self._forces))
+        models, state = [self._models[row] for row in rows], self._state[rows]
+        outputs = {"nstep": self._substeps, "state": trajectory, "sensordata": forces}
+        self._pool.rollout(models, self._data, state, self._targets[rows], skip_checks=True, **outputs)
+        self._state[rows], self._forces[rows] = trajectory[:, -1], forces[:, -1]
 
     def read(self) -> State:
         state = torch.from_numpy(self._state).float()
@@ -99,7 +96,7 @@ class MujocoBatch:
             spin=velocity[:, 3:6].contiguous(),
             joint_position=position[:, 7:].contiguous(),
             joint_velocity=velocity[:, 6:].contiguous(),
-            contact_force=torch.from_numpy(self._forces[:, -1]).float(),
+            contact_force=torch.from_numpy(self._forces).float(),
         )
 
     def write(self, state: State, mask: torch.Tensor) -> None:

@@ -23,6 +23,7 @@ class Conditions:
     friction: tuple[float, float]
     payload: float
     delay_steps: int
+    ray_noise: float
 
 
 def draw_conditions(rng: np.random.Generator, table: Randomization, wide: Wide, max_payload: float) -> Conditions:
@@ -31,7 +32,9 @@ def draw_conditions(rng: np.random.Generator, table: Randomization, wide: Wide, 
         static = dynamic = rng.uniform(*wide.friction)
     low, high = wide.motor_delay if rng.random() < wide.share else table.motor_delay
     delay = int(rng.integers(round(low / CONTROL_DT_S), round(high / CONTROL_DT_S) + 1))
-    return Conditions((max(static, dynamic), dynamic), min(rng.uniform(*table.added_mass), max_payload), delay)
+    ray_noise = table.ray_noise * (rng.random() ** 2 if rng.random() < wide.share else 1)
+    payload = min(rng.uniform(*table.added_mass), max_payload)
+    return Conditions((max(static, dynamic), dynamic), payload, delay, ray_noise)
 
 
 class Fleet:
@@ -50,6 +53,7 @@ class Fleet:
         self.nose = tensor([body.trunk.position[0] + body.trunk.size[0] / 2 for body in bodies])
         """How far ahead of the base the middle of the trunk's front is."""
         self.delay = tensor([c.delay_steps for c in conditions]).long()
+        self.ray_noise = tensor([[c.ray_noise] for c in conditions])
         self.max_delay = max(c.delay_steps for c in conditions)
         servos = tensor([[(j.kp, j.kd, j.effort, *j.limits) for j in body.joints] for body in bodies])
         self.kp, self.kd, self.effort, self.lower, self.upper = (column.contiguous() for column in servos.unbind(-1))

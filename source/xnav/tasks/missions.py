@@ -141,7 +141,7 @@ class EpisodeList:
     def __init__(
         self, episodes: list[Episode], bodies: list[Body], ground: Ground | None, rng: np.random.Generator, device: str
     ) -> None:
-        count = len(bodies)
+        self.episodes, count = episodes, len(bodies)
         half_widths = [float(bodies[i % count].footprint.half_width) for i in range(len(episodes))]
         self.surroundings = Surroundings([e.course for e in episodes], half_widths, ground, count, device)
         tensor = self.surroundings.tensor

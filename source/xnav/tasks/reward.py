@@ -65,12 +65,14 @@ def task_terms(c: RewardSettings, m: Motion, stride: Stride | None) -> Terms:
     sideways = m.route_bearing.sin() if stride else torch.zeros_like(ahead)
     wanted = (m.pace * ahead)[:, None] * torch.stack([ahead, ahead * sideways], -1)
     turn = (_TURN_GAIN_PER_S * m.route_bearing).clamp(-_TURN_LIMIT_RAD_S, _TURN_LIMIT_RAD_S) * (m.pace > 0)
+    # Standing with its back to the route tracks the wanted velocity too, and must not pay.
+    aligned = torch.where(m.pace > 0, (0.5 + 0.5 * m.route_bearing.cos()) ** 2, 1)
     return {
         "pos_soft": c.c1_soft / (1 + (distance / c.c2_soft) ** 2) * ending,
         "pos_hard": c.c1_hard / (1 + (distance / c.c2_hard) ** 2) * ending,
         "fwd": c.c_fwd * torch.exp(-((m.speed - m.velocity[:, 0]) ** 2) / c.sigma_vel) * facing,
         "stop": c.c1_stop / (1 + _squared(unrest / c.c2_stop)) * (distance < c.sigma_hard),
-        "route": c.c_route * torch.exp(-length(m.velocity[:, :2] - wanted) / (0.15 + 0.4 * m.speed)),
+        "route": c.c_route * aligned * torch.exp(-length(m.velocity[:, :2] - wanted) / (0.15 + 0.4 * m.speed)),
         "turn": c.c_turn * torch.exp(-(m.spin[:, 2] - turn).abs()),
     }
 

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 _NEAR_M = 2.0
 
 
-def noisy(values: Tensor, half_width: float) -> Tensor:
-    return values + torch.empty_like(values).uniform_(-half_width, half_width)
+def noisy(values: Tensor, half_width: float | Tensor) -> Tensor:
+    return values + half_width * torch.empty_like(values).uniform_(-1, 1)
 
 
 @dataclass
@@ -31,8 +31,12 @@ class Senses:
     task: "NavTask"
     blind: bool = False
     """Hides every obstacle, and points the route at the goal."""
+    timeless: bool = False
+    """Holds the time left fixed, for an expert that labels or is scored."""
     route_bearing: Tensor | None = None
     """Replaces the route's bearing."""
+    seen_ranges: Tensor | None = None
+    """Replaces the all-round scan."""
 
     @cached_property
     def attitude(self) -> Tensor:
@@ -47,7 +51,7 @@ class Senses:
 
     @cached_property
     def odometry(self) -> Tensor:
-        return torch.stack([self.velocity[:, 0], self.attitude[:, 4]], -1)
+        return signals.odometry(self.velocity[:, 0] / 2, self.attitude[:, 4] * 2)
 
     @cached_property
     def legs(self) -> Tensor:
@@ -61,8 +65,10 @@ class Senses:
         pose = self.task.pose
         if self.blind:
             return pose.new_full((len(pose), signals.BEARINGS), reach)
+        if self.seen_ranges is not None:
+            return self.seen_ranges.clamp(max=reach)
         ranges = self.task.surroundings.scan(pose, torch.full_like(pose[:, 0], math.tau), signals.BEARINGS, reach)
-        return noisy(ranges, self.task.settings.randomization.ray_noise)
+        return noisy(ranges, self.task.fleet.ray_noise)
 
     @property
     def route(self) -> Tensor:
@@ -77,6 +83,11 @@ class Senses:
         points = task.pose[:, None, :2] + rotate(task.height_grid, task.pose[:, 2:])
         floor = task.state.position[:, 2] - task.fleet.height
         return 5 * (task.surroundings.heights(points) - floor[:, None])
+
+    @property
+    def time_left(self) -> Tensor:
+        fixed = torch.full_like(self.task.pace, self.task.settings.curriculum.episode_s / 2)
+        return fixed if self.timeless else self.task.time_left
 
     @property
     def situation(self) -> Tensor:
@@ -104,14 +115,14 @@ SIGNALS = {
     "speed": Signal(lambda s: s.task.mission.speed[:, None]),
     "route": Signal(lambda s: s.route),
     "proximity": Signal(lambda s: signals.proximity(s.task.fleet.footprint, s.ranges(_NEAR_M))),
-    "scan": Signal(lambda s: 1 / (0.5 + s.ranges(signals.SCAN_RANGE_M).clamp(min=0))),
+    "scan": Signal(lambda s: signals.nearness(s.ranges(signals.SCAN_RANGE_M))),
     "outline": Signal(lambda s: signals.outline(s.task.fleet.footprint)),
     "build": Signal(lambda s: signals.build(s.task.fleet.legs), _LEGGED),
     "heights": Signal(lambda s: s.heights, _LEGGED),
     "contacts": Signal(lambda s: (s.task.foot_force / 75).clamp(max=2), _LEGGED),
     "physics": Signal(lambda s: s.task.fleet.physics),
     "situation": Signal(lambda s: s.situation),
-    "time_left": Signal(lambda s: s.task.time_left[:, None] / 4 - 1),
+    "time_left": Signal(lambda s: s.time_left[:, None] / 4 - 1),
 }
 
 

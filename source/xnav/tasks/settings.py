@@ -92,7 +92,8 @@ class Wide:
     """Conditions beyond the paper's tables, for real robots."""
 
     share: Share = 0.3
-    """Of bodies, and separately of frictions, delays and speeds, that come from the wide ranges."""
+    """Of bodies, and separately of frictions, delays and speeds, that come from the wide ranges. As many scanners
+    have less noise than the table's."""
     friction: Range = (0.3, 1.25)
     motor_delay: Range = (0.0, 0.06)
     speed: Range = (0.1, 1.1)

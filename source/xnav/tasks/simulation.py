@@ -42,7 +42,7 @@ def simulate(task: NavTask, physics: str) -> Iterator[Step]:
 
     def step(actions: torch.Tensor) -> Transition:
         task.act(actions)
-        batch.advance()
+        batch.advance(~task.idle)
         return task.settle()
 
     yield step

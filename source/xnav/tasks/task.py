@@ -70,6 +70,8 @@ class NavTask:
         self.actions = zeros.new_zeros(self.num_envs, PAST_ACTIONS, self.num_actions)
         self._queue = zeros.new_zeros(self.num_envs, fleet.max_delay + 1, self.num_actions)
         self._targets = fleet.stance
+        self.idle = np.zeros(self.num_envs, dtype=bool)
+        """Robots that nobody is watching, which a back end may leave where they are."""
         self.mission = missions.next(~self.resting, zeros + settings.curriculum.sigma_close)
         self.surroundings.enter(~self.resting, self.mission.course, self.mission.origin)
         self.state = standing(fleet, self.surroundings, self.mission)

@@ -1,0 +1,42 @@
+"""Score a policy under the evaluation protocol."""
+
+import argparse
+import json
+from pathlib import Path
+
+from xnav.cli import _trial
+from xnav.cli._options import positive
+from xnav.errors import XNavError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _trial.add_arguments(parser)
+    parser.add_argument("--episodes", type=positive, default=200, help="(default: 200)")
+    parser.add_argument(
+        "--json",
+        type=Path,
+        default=Path("outputs/evaluation.json"),
+        help="the results; a picture of the paths goes beside it (default: outputs/evaluation.json)",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    args.json.parent.mkdir(parents=True, exist_ok=True)
+    if args.json.is_dir():
+        raise XNavError(f"--json {args.json} is a folder")
+    session = _trial.prepare(args, args.episodes)
+
+    from tqdm import tqdm
+
+    from xnav.evaluation.plots import paths_figure
+    from xnav.evaluation.records import summarize, table
+
+    ended = dict(tqdm(session.run(None), total=args.episodes, unit="episode", disable=None, leave=False))
+    records = [ended[i] for i in range(args.episodes)]
+    results = {**session.facts, **summarize(records), "records": [record.to_json() for record in records]}
+    args.json.write_text(json.dumps(results))
+    picture = args.json.with_name(f"{args.json.stem}-paths.png")
+    paths_figure(results["records"]).savefig(picture)
+    print("{policy} on {robot} in {world} ({sim}, {device})".format(**results))
+    print(table(results))
+    print(f"Wrote {args.json} and {picture}")

@@ -1,0 +1,90 @@
+"""One particular robot, as the runtime needs to know it.
+
+A robot's own *root* frame is the one that its odometry, IMU and sensor mounts refer to: the root link of its URDF.
+The policy's *base* frame is between a quadruped's hips, or in the middle of a wheeled robot's axle.
+"""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from xnav.contract.actions import MAX_TURN_RAD_S
+from xnav.contract.embodiment import Footprint, Legs, scalars
+from xnav.errors import XNavError
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A frame's pose in the root frame, as in a URDF's `origin`: metres, and roll, pitch and yaw in radians."""
+
+    xyz: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    rpy: tuple[float, float, float] = (0.0, 0.0, 0.0)
+
+    def __post_init__(self) -> None:
+        if len(self.xyz) != 3 or len(self.rpy) != 3 or not all(map(math.isfinite, (*self.xyz, *self.rpy))):
+            raise XNavError(f"a mount needs three finite numbers each for xyz and rpy, not {self.xyz} and {self.rpy}")
+
+    @cached_property
+    def rotation(self) -> np.ndarray:
+        (cr, cp, cy), (sr, sp, sy) = np.cos(self.rpy), np.sin(self.rpy)
+        about_z, about_y = [[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]], [[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]]
+        return np.array(about_z) @ np.array(about_y) @ np.array([[1, 0, 0], [0, cr, -sr], [0, sr, cr]])
+
+
+@dataclass(frozen=True)
+class Motor:
+    """One leg joint. Its own angle is `zero + sign * angle`, where `angle` follows `embodiment.JOINTS`."""
+
+    name: str
+    sign: float
+    zero: float
+    lower: float
+    """The limits are of the joint's own angle."""
+    upper: float
+    effort: float
+    kp: float
+    kd: float
+
+
+@dataclass(frozen=True)
+class Robot:
+    name: str
+    footprint: Footprint
+    """Round the base frame."""
+    height: float
+    """Of the base frame above the ground."""
+    top: float
+    """Of the robot's highest part above the ground. Anything higher is no obstacle."""
+    base: Mount = field(default_factory=Mount)
+    sensor: Mount = field(default_factory=Mount)
+    """Where scans come from, unless a scan names its own mount."""
+    top_speed: float = 1.0
+    top_turn: float = MAX_TURN_RAD_S
+    legs: Legs | None = None
+    motors: tuple[Motor, ...] = ()
+    """A quadruped's, in the order of `embodiment.JOINTS`."""
+
+    def __post_init__(self) -> None:
+        sizes = {"length": self.footprint.length, "width": self.footprint.width, "top": self.top}
+        for name, value in (sizes | {"top_speed": self.top_speed, "top_turn": self.top_turn}).items():
+            if not 0 < value < math.inf:
+                raise XNavError(f"the robot's {name} must be above zero, not {value}")
+
+    @classmethod
+    def wheeled(
+        cls,
+        length: float,
+        width: float,
+        top: float = 0.5,
+        axle_x: float = 0.0,
+        sensor: Mount | None = None,
+        top_speed: float = 1.0,
+    ) -> "Robot":
+        """A base with no URDF. Its root frame is on the ground under the point that it turns about, which lies
+        `axle_x` ahead of the footprint's middle."""
+        if not abs(axle_x) <= abs(length) / 2:
+            raise XNavError(f"axle_x is {axle_x}, outside a footprint of length {length}")
+        footprint = scalars(Footprint, front=length / 2 - axle_x, rear=length / 2 + axle_x, half_width=width / 2)
+        return cls("wheeled", footprint, 0.0, top, sensor=sensor or Mount((0.0, 0.0, top / 2)), top_speed=top_speed)

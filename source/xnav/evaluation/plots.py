@@ -1,0 +1,51 @@
+"""Draws episodes from above, from their JSON records."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Rectangle
+
+from xnav.contract.goal import GOAL_RADIUS_M
+
+COLOURS = {"success": "#1a7f4b", "collision": "#c8372d", "fall": "#8a4fbf", "timeout": "#d98a00"}
+_SHOWN, _COLUMNS = 16, 4
+
+
+def _rectangle(x: float, y: float, length: float, width: float, yaw: float, **style: Any) -> Rectangle:
+    corner = (x - length / 2, y - width / 2)
+    return Rectangle(corner, length, width, angle=math.degrees(yaw), rotation_point="center", **style)
+
+
+def draw_episode(axes: Axes, record: dict[str, Any]) -> None:
+    colour, path = COLOURS[record["outcome"]], np.array(record["path"])
+    for x, y, *size in record["obstacles"]:
+        shape = Circle((x, y), size[0]) if len(size) == 1 else _rectangle(x, y, *size)
+        shape.set(color="#59626e", linewidth=0.4)
+        axes.add_patch(shape)
+    for walk in record["walks"]:
+        axes.plot(*np.transpose(walk), ":", color="#2f6fd0")
+    axes.add_patch(Circle(record["goal"], GOAL_RADIUS_M, color="#f2c230", alpha=0.6))
+    axes.add_patch(_rectangle(*path[-1, :2], *record["footprint"], path[-1, 2], fill=False, edgecolor=colour))
+    axes.plot(path[:, 0], path[:, 1], color=colour)
+    axes.plot(*path[0, :2], "o", color=colour, markersize=4)
+    points = np.vstack([path[:, :2], record["goal"]])
+    middle, half = (points.min(0) + points.max(0)) / 2, np.ptp(points, axis=0).max() / 2 + 1.5
+    limits = np.stack([middle - half, middle + half], 1)
+    axes.set(xlim=limits[0], ylim=limits[1], aspect="equal", xticks=[], yticks=[])
+
+
+def paths_figure(records: list[dict[str, Any]]) -> Figure:
+    """The first episodes, with up to half the panels kept for the first failures."""
+    failures = [i for i, record in enumerate(records) if record["outcome"] != "success"][: _SHOWN // 2]
+    shown = sorted(list(dict.fromkeys([*failures, *range(len(records))]))[:_SHOWN])
+    columns = min(_COLUMNS, len(shown))
+    rows = math.ceil(len(shown) / columns)
+    figure = Figure(figsize=(3 * columns, 3.2 * rows), layout="constrained")
+    for panel, i in enumerate(shown, 1):
+        axes = figure.add_subplot(rows, columns, panel)
+        draw_episode(axes, records[i])
+        axes.set_title(f"{i}: {records[i]['outcome']}, {records[i]['seconds']:.1f} s", fontsize=10)
+    return figure

@@ -1,0 +1,111 @@
+"""What happened in each episode, and the protocol's figures from that."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from xnav.contract.embodiment import Footprint
+from xnav.contract.goal import GOAL_RADIUS_M
+from xnav.contract.outcome import Outcome
+from xnav.worlds.episodes import Episode
+from xnav.worlds.layout import HALF_LENGTH, HALF_WIDTH, ROUND, YAW, X, Y
+
+PATH_EVERY_STEPS = 10
+RATES = ("success", "collision", "fall", "timeout")
+_Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Record:
+    episode: Episode
+    footprint: Footprint
+    outcome: Outcome
+    path: np.ndarray
+    """`[n, 3]`: x, y and yaw at 5 Hz, and at the episode's last step."""
+    seconds: float
+    body: dict[str, float] = field(default_factory=dict)
+    """The parameters of a generated body."""
+
+    @property
+    def label(self) -> str:
+        return "fall" if self.outcome == Outcome.DIVERGED else self.outcome.name.lower()
+
+    @property
+    def travelled(self) -> float:
+        """The path's length up to where it first enters the goal's circle."""
+        legs = np.linalg.norm(np.diff(self.path[:, :2], axis=0), axis=1)
+        outside = np.linalg.norm(self.path[:, :2] - self.episode.course.goal, axis=1) - GOAL_RADIUS_M
+        if outside.min() > 0:
+            return float(legs.sum())
+        inside = int(np.argmax(outside <= 0))
+        if inside == 0:
+            return 0.0
+        before, after = outside[inside - 1 : inside + 1]
+        return float(legs[: inside - 1].sum() + legs[inside - 1] * before / (before - after))
+
+    @property
+    def spl(self) -> float:
+        shortest = float(self.episode.course.lengths[0])
+        return shortest / max(shortest, self.travelled) if self.outcome == Outcome.SUCCESS else 0.0
+
+    def to_json(self) -> dict[str, Any]:
+        course = self.episode.course
+        blocked = course.layout.clearance_along(course.starts[0], course.goal) < self.footprint.half_width
+        return {
+            "outcome": self.label,
+            "goal": _rounded(course.goal),
+            "footprint": _rounded([self.footprint.length, self.footprint.width]),
+            "path": _rounded(self.path),
+            "obstacles": [_rounded(_outline(obstacle)) for obstacle in course.layout.obstacles],
+            "walks": _rounded(course.layout.walks),
+            "shortest": _rounded(course.lengths[0]),
+            "blocked": bool(blocked),
+            "speed": _rounded(self.episode.speed),
+            "seconds": _rounded(self.seconds),
+            "body": {name: _rounded(value) for name, value in self.body.items()},
+        }
+
+
+def _rounded(values: Any) -> Any:
+    return np.round(np.asarray(values, dtype=float), 4).tolist()
+
+
+def _outline(row: np.ndarray) -> list[float]:
+    if row[ROUND]:
+        return [row[X], row[Y], row[HALF_LENGTH]]
+    return [row[X], row[Y], 2 * row[HALF_LENGTH], 2 * row[HALF_WIDTH], row[YAW]]
+
+
+def wilson_interval(hits: int, count: int) -> tuple[float, float]:
+    rate, spread = hits / count, _Z_95**2 / count
+    middle = (rate + spread / 2) / (1 + spread)
+    half = math.sqrt(spread * rate * (1 - rate) + spread**2 / 4) / (1 + spread)
+    return max(middle - half, 0.0), min(middle + half, 1.0)
+
+
+def mean_interval(values: list[float], top: float = 1.0) -> tuple[float, float]:
+    half = _Z_95 * float(np.std(values, ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else top
+    return max(float(np.mean(values)) - half, 0.0), min(float(np.mean(values)) + half, top)
+
+
+def summarize(records: list[Record]) -> dict[str, Any]:
+    """The rates and SPL, with their 95% intervals under `intervals`."""
+    count, spl = len(records), [record.spl for record in records]
+    hits = {f"{name}_rate": sum(record.label == name for record in records) for name in RATES}
+    return {
+        "episodes": count,
+        **{name: n / count for name, n in hits.items()},
+        "spl": float(np.mean(spl)),
+        "diverged": sum(record.outcome == Outcome.DIVERGED for record in records),
+        "intervals": {name: wilson_interval(n, count) for name, n in hits.items()} | {"spl": mean_interval(spl)},
+    }
+
+
+def table(summary: dict[str, Any]) -> str:
+    lines = [f"{'':<10} {'value':>7}   95% interval ({summary['episodes']:,} episodes)"]
+    for name, (low, high) in summary["intervals"].items():
+        form = ".1%" if name.endswith("_rate") else ".3f"
+        lines.append(f"{name.removesuffix('_rate'):<10} {summary[name]:>7{form}}   {low:{form}} to {high:{form}}")
+    return "\n".join(lines)

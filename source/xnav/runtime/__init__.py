@@ -1,0 +1,1 @@
+"""Runs an exported policy on a robot, with NumPy and ONNX Runtime alone."""

@@ -1,0 +1,122 @@
+"""The general policy on one robot: readings, a scan and a goal in, a command out."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xnav.contract import goal as goals
+from xnav.contract.embodiment import batch
+from xnav.contract.frames import length, rotate
+from xnav.contract.goal import CONTROL_DT_S
+from xnav.contract.pilot import Pilot
+from xnav.contract.robot import Robot
+from xnav.errors import XNavError
+from xnav.runtime import safety
+from xnav.runtime.drives import JointTarget, LegDrive, Twist, WheelDrive
+from xnav.runtime.policy import Policy
+from xnav.runtime.readings import LegReadings, Odometry, finite
+from xnav.runtime.scans import Scan, to_sweep
+
+STALE_SCAN_S = 0.5
+_DEFAULT_SPEED_M_S = 0.5
+_STUCK_S, _STUCK_M = 5.0, 0.2
+
+
+class Status(str, Enum):
+    MOVING = "moving"
+    ARRIVED = "arrived"
+    BLOCKED = "blocked"
+    """Halted by the safety stop or for want of a scan, or getting nowhere. It goes on by itself when it can."""
+
+
+@dataclass(frozen=True)
+class Command:
+    status: Status
+    twist: Twist | None
+    """For a wheeled base."""
+    joints: dict[str, JointTarget]
+    """For a quadruped, by the joints' own names."""
+    pose: tuple[float, float, float]
+    """x, y and yaw of the robot in the goal's frame: as it reported them, or by the policy's odometry."""
+    bearing: float
+    """The way that the policy means to go, in radians to the left of straight ahead."""
+
+
+class Navigator:
+    """Call `step` every 20 ms."""
+
+    def __init__(
+        self, robot: Robot, policy: str | Path | Policy = "general", speed: float | None = None, safety_stop: bool = True
+    ) -> None:
+        self.robot, self.safety_stop = robot, safety_stop
+        self.policy = policy if isinstance(policy, Policy) else Policy(policy)
+        self.policy.require(legged=robot.legs is not None)
+        self.speed = _DEFAULT_SPEED_M_S if speed is None else speed
+        self._footprint = batch([robot.footprint])
+        self.reset()
+
+    @property
+    def speed(self) -> float:
+        """The reference speed in m/s. It may be changed on the way, and is capped at the robot's top speed."""
+        return self._speed
+
+    @speed.setter
+    def speed(self, value: float) -> None:
+        if not finite("speed", value) > 0:
+            raise XNavError(f"speed must be above zero, not {value}; to stand still, give no goal")
+        self._speed = min(float(value), self.robot.top_speed)
+
+    def reset(self) -> None:
+        """Forgets the past and zeroes the odometry, as after the robot is carried elsewhere."""
+        manifest, robot = self.policy.manifest, self.robot
+        self._drive = LegDrive(robot, manifest.action_space) if robot.legs else WheelDrive(robot)
+        self._pilot = Pilot(self._footprint, self._drive.legs, manifest.history, manifest.chunk)
+        self._arrived = np.zeros(1, dtype=bool)
+        self._scan_age, self._stuck_s, self._stuck_at = math.inf, 0.0, np.zeros(2)
+
+    def step(self, readings: LegReadings | Odometry, scan: Scan | None, goal: ArrayLike | None) -> Command:
+        """`scan` is None when there is no new one. `goal` is x and y in the frame of `Command.pose`, or None to stand.
+
+        Bad input raises `XNavError` and changes nothing.
+        """
+        pilot, drive = self._pilot, self._drive
+        sensed = drive.sense(readings, pilot.velocity[0])
+        sweep = None if scan is None else to_sweep(scan, self.robot, sensed.tilt)
+        target = sensed.root[:2] if goal is None else finite("goal", goal, 2)
+
+        pilot.memory.update(sensed.base[None], CONTROL_DT_S, sweep)
+        self._scan_age = 0.0 if sweep is not None and sweep.valid.any() else self._scan_age + CONTROL_DT_S
+        offset = rotate(target - sensed.root[:2], -sensed.base[2])[None]
+        self._arrived = goals.arrived(length(offset), self._arrived) & (goal is not None)
+        speed, halted = np.array([self._speed]), np.array([self._scan_age > STALE_SCAN_S])
+        if self.safety_stop and drive.legs:
+            speed, stop = safety.guard_legs(self._footprint, pilot.memory, speed, sensed.forward, pilot.bearing)
+            halted |= stop
+        resting = self._arrived | halted | (goal is None)
+        action = pilot.step(self._infer, sensed.parts, offset, speed, goals.pace(speed, length(offset), resting))
+        if self.safety_stop and not drive.legs:
+            action, stop = safety.guard_wheels(self._footprint, pilot.memory, action, speed)
+            pilot.action, halted = action, halted | stop
+        twist, joints = drive.command(sensed, action, speed, resting)
+
+        done = goal is None or bool(self._arrived[0])
+        stuck = self._stuck(sensed.root[:2], done)
+        status = Status.ARRIVED if done else Status.BLOCKED if halted[0] or stuck else Status.MOVING
+        x, y, yaw = sensed.root.tolist()
+        return Command(status, twist, joints, (x, y, yaw), float(pilot.bearing[0]))
+
+    def _infer(self, inputs: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        actions, velocity, bearing = self.policy(inputs)
+        if not np.isfinite(actions.sum() + velocity.sum() + bearing.sum()):
+            raise XNavError(f"{self.policy.path} gave NaN; check that the readings are in SI units, then call reset")
+        return actions, velocity, bearing
+
+    def _stuck(self, position: np.ndarray, done: bool) -> bool:
+        if done or math.dist(position, self._stuck_at) > min(_STUCK_M, self._speed):
+            self._stuck_s, self._stuck_at = 0.0, position
+        self._stuck_s += CONTROL_DT_S
+        return self._stuck_s > _STUCK_S

@@ -1,0 +1,48 @@
+"""An exported policy, loaded into ONNX Runtime."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from xnav.contract.manifest import METADATA_KEY, Manifest
+from xnav.errors import XNavError
+from xnav.paths import ASSETS
+
+MAX_BYTES = 500_000_000
+SHIPPED = ASSETS / "general.onnx"
+
+
+class Policy:
+    """Holds no state, so many navigators can share one."""
+
+    def __init__(self, source: str | Path = "general", threads: int = 1) -> None:
+        self.path = path = SHIPPED if source == "general" else Path(source)
+        if not path.is_file():
+            raise XNavError(f"{path}: no such policy file")
+        if path.stat().st_size > MAX_BYTES:
+            raise XNavError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = threads, 3
+        content = path.read_bytes()
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no narrower class.
+            raise XNavError(f"{path} is not a whole ONNX file; xnav export makes one from a checkpoint") from error
+        self.sha256 = hashlib.sha256(content).hexdigest()
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self.manifest = Manifest.from_json(metadata.get(METADATA_KEY, ""), str(path))
+        self._inputs = [port.name for port in self._session.get_inputs()]
+
+    def __call__(self, inputs: dict[str, np.ndarray]) -> tuple[np.ndarray, ...]:
+        feed = {name: np.ascontiguousarray(inputs[name], dtype=np.float32) for name in self._inputs}
+        return tuple(self._session.run(None, feed))
+
+    def require(self, legged: bool) -> None:
+        """Refuses a policy that cannot drive such a robot from its sensors."""
+        if self.manifest.kind != "general":
+            raise XNavError(f"{self.path} is an expert, which needs a simulator's privileged signals; distill it first")
+        kind = "quadruped" if legged else "wheeled"
+        if all(robot["kind"] != kind for robot in self.manifest.training_ranges.values()):
+            raise XNavError(f"{self.path} was not trained on {kind} robots")

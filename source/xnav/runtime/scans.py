@@ -1,0 +1,132 @@
+"""Laser scans, depth images and point clouds, each turned into rays on the level plane."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xnav.contract.arrays import least_by_bin
+from xnav.contract.memory import Sweep, bearing_bin
+from xnav.contract.robot import Mount, Robot
+from xnav.contract.signals import BEARINGS, DIRECTIONS, SCAN_RANGE_M
+from xnav.errors import XNavError
+from xnav.runtime.readings import finite, numbers
+
+MAX_POINTS = 20_000_000
+FLOOR_M = 0.1
+"""What is lower than this is ground."""
+_HEADROOM_M = 0.05
+_TILT_ERROR_RAD = 0.02
+_STRIDE_REACH_M = (0.15, 0.05)
+_DEPTH_COLUMNS, _DEPTH_ROWS = 128, 60
+
+
+@dataclass(frozen=True)
+class LaserScan:
+    """Laid out as ROS's message. +inf is free, -inf is too close to measure, and NaN or a short range is unseen."""
+
+    ranges: ArrayLike
+    angle_min: float
+    angle_increment: float
+    """Negative for a scanner that turns clockwise."""
+    range_min: float = 0.0
+    range_max: float = SCAN_RANGE_M
+    mount: Mount | None = None
+    levelled: bool = False
+    """Whether the robot's roll and pitch are already taken out."""
+
+
+@dataclass(frozen=True)
+class DepthImage:
+    """Depths along the optical axis: floats in metres, or integers in millimetres. Zero and NaN are unseen.
+
+    The mount is the camera body's, with x along the optical axis, y to the left and z up.
+    """
+
+    depth: ArrayLike
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    mount: Mount | None = None
+
+
+@dataclass(frozen=True)
+class PointCloud:
+    """`[n, 3]` points in the mount's frame. The floor, the robot's own body and NaN rows may be among them."""
+
+    points: ArrayLike
+    mount: Mount | None = None
+
+
+Scan = LaserScan | DepthImage | PointCloud
+
+
+def to_sweep(scan: Scan, robot: Robot, tilt: np.ndarray) -> Sweep:
+    """`tilt` turns the base frame into the level frame."""
+    if not isinstance(scan, Scan):
+        raise XNavError(f"a scan is a LaserScan, a DepthImage or a PointCloud, not a {type(scan).__name__}")
+    mount, to_base = scan.mount or robot.sensor, robot.base.rotation.T
+    to_level = to_base if isinstance(scan, LaserScan) and scan.levelled else tilt @ to_base
+    origin, rotation = to_level @ np.subtract(mount.xyz, robot.base.xyz), to_level @ mount.rotation
+    origin[2] += robot.height
+    if isinstance(scan, LaserScan):
+        return _laser(scan, origin, rotation)
+    points = _unproject(scan) if isinstance(scan, DepthImage) else _limited("points", numbers("points", scan.points, -1, 3))
+    return _cloud(rotation @ points[np.isfinite(points @ np.ones(3))].T, origin, robot)
+
+
+def _limited(name: str, array: np.ndarray) -> np.ndarray:
+    if array.size > MAX_POINTS:
+        raise XNavError(f"{name} holds more than the limit of {MAX_POINTS:,} numbers")
+    return array
+
+
+def _sweep(origin: np.ndarray, x: np.ndarray, y: np.ndarray, hit: np.ndarray, valid: np.ndarray) -> Sweep:
+    return Sweep(origin[None, :2], (x + origin[0])[None], (y + origin[1])[None], hit[None], valid[None])
+
+
+def _laser(scan: LaserScan, origin: np.ndarray, rotation: np.ndarray) -> Sweep:
+    ranges = _limited("ranges", numbers("ranges", scan.ranges, -1))
+    first, step, nearest = finite("angle_min, angle_increment and range_min", (scan.angle_min, scan.angle_increment, scan.range_min), 3)
+    if not len(ranges) or not 0 < abs(step) * len(ranges) < 2 * math.tau:
+        raise XNavError(f"{len(ranges)} rays at an angle_increment of {step} make no scan; angles are in radians")
+    if not scan.range_max > nearest:
+        raise XNavError(f"range_max, {scan.range_max}, must be more than range_min, {nearest}")
+    angles, reach = first + step * np.arange(len(ranges)), min(scan.range_max, SCAN_RANGE_M)
+    ranges = np.where(ranges == -math.inf, nearest, ranges)
+    valid = (ranges >= nearest) & (ranges > 0)
+    x, y, z = rotation[:, :2] @ (np.stack([np.cos(angles), np.sin(angles)]) * np.fmin(ranges, reach))
+    # A tilted scanner's ray may end on the floor. A level one's never does, however low it is mounted.
+    on_floor = (z < -0.01) & (origin[2] + z < min(FLOOR_M, origin[2] / 2))
+    return _sweep(origin, x, y, (ranges < reach) & ~on_floor, valid)
+
+
+def _unproject(image: DepthImage) -> np.ndarray:
+    raw = np.asarray(image.depth)
+    if raw.ndim != 2 or not raw.size or raw.dtype.kind not in "fiu":
+        raise XNavError(f"depth must be one image of numbers, [height, width], not {raw.dtype} {list(raw.shape)}")
+    fx, fy, cx, cy = finite("fx, fy, cx and cy", (image.fx, image.fy, image.cx, image.cy), 4)
+    if min(fx, fy) <= 0:
+        raise XNavError(f"fx and fy must be above zero, not {fx} and {fy}")
+    rows, columns = (np.arange(0, n, max(n // most, 1)) for n, most in zip(raw.shape, (_DEPTH_ROWS, _DEPTH_COLUMNS), strict=True))
+    depth = raw[np.ix_(rows, columns)] * (1.0 if raw.dtype.kind == "f" else 0.001)
+    depth = np.where(depth > 0, depth.clip(max=2 * SCAN_RANGE_M), np.nan)
+    return np.stack([depth, depth * ((cx - columns) / fx), depth * ((cy - rows) / fy)[:, None]], -1).reshape(-1, 3)
+
+
+def _cloud(offsets: np.ndarray, origin: np.ndarray, robot: Robot) -> Sweep:
+    """Keeps each bearing's nearest obstacle, or else how far anything was seen on it."""
+    x, y, z = offsets
+    distance, height, outline = np.sqrt(x * x + y * y), z + origin[2], robot.footprint
+    ahead, aside = _STRIDE_REACH_M if robot.legs else (0.0, 0.0)
+    along = x + origin[0]
+    own = (along < outline.front + ahead) & (along > -outline.rear - ahead) & (abs(y + origin[1]) < outline.half_width + aside)
+    hit = ~own & (height > FLOOR_M + _TILT_ERROR_RAD * (distance - 2).clip(min=0)) & (height < robot.top + _HEADROOM_M)
+    bins = bearing_bin(x, y)[None]
+    nearest = least_by_bin(np.where(hit, distance, math.inf)[None], bins, BEARINGS, math.inf)[0]
+    furthest = -least_by_bin(np.where(own, 0, -distance)[None], bins, BEARINGS, 0)[0]
+    blocked = nearest < SCAN_RANGE_M
+    ranges = np.where(blocked, nearest, furthest.clip(max=SCAN_RANGE_M))
+    return _sweep(origin, ranges * DIRECTIONS[0], ranges * DIRECTIONS[1], blocked, ranges > 0)
