@@ -1,4 +1,5 @@
-# X-Nav as published: its ranges, its reward alone, joint-space actions, and an expert that reads raw scans.
+# X-Nav as published: its ranges, its reward alone, joint-space actions, an expert that reads raw scans, and a
+# student that is blind to its body and learns by DAgger alone.
 env:
   actions: joints
   wide:
@@ -33,3 +34,10 @@ agent:
   gamma: 0.99
   lam: 0.95
   mirror: false
+student:
+  network:
+    layers: 4
+    width: 128
+    chunk: 6
+    knows_body: false
+    wayfinder: false

@@ -3,6 +3,9 @@
 import argparse
 import shlex
 import sys
+from pathlib import Path
+
+MAX_ENVS = 262_144
 
 
 def positive(text: str) -> int:
@@ -14,6 +17,22 @@ def positive(text: str) -> int:
 def add_seed_and_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="(default: 0)")
     parser.add_argument("--device", help="cpu, cuda or cuda:N (default: CUDA where there is one)")
+
+
+def add_training_options(parser: argparse.ArgumentParser, shipped: str, log_dir: str) -> None:
+    parser.add_argument("--num_envs", type=_env_count, help="robots at once (default: what suits the device)")
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--checkpoint", help="resume this checkpoint with its settings; 'latest' finds the newest")
+    start.add_argument("--init", help=f"start a new run from the weights of a checkpoint, or the shipped '{shipped}'")
+    parser.add_argument("--log_dir", type=Path, default=Path(log_dir), help=f"(default: {log_dir})")
+    parser.add_argument("--run_name", default="", help="added to the name of the run's folder")
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+
+
+def _env_count(text: str) -> int:
+    if positive(text) > MAX_ENVS:
+        raise argparse.ArgumentTypeError(f"the limit is {MAX_ENVS:,}")
+    return int(text)
 
 
 def command_line(verb: str) -> str:

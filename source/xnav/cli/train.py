@@ -7,33 +7,24 @@ physics=mujoco. Ctrl-C saves, and --checkpoint goes on from there.
 import argparse
 from pathlib import Path
 
-from xnav.cli._options import add_seed_and_device, command_line, positive, say
+from xnav.cli._options import add_seed_and_device, add_training_options, command_line, positive, say
 from xnav.errors import XNavError
 
-MAX_ENVS = 262_144
 _CUDA_ENVS, _MUJOCO_ENVS, _CPU_ENVS = 4096, 1024, 512
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--task", required=True, help="Nav-Quad-Small, Nav-Quad-Large or Nav-Wheeled")
-    parser.add_argument("--num_envs", type=positive, help=f"(default: {_CUDA_ENVS} on a GPU, fewer on a CPU)")
     parser.add_argument("--max_iterations", type=positive, help="stop after this iteration, counting resumed ones")
     add_seed_and_device(parser)
-    start = parser.add_mutually_exclusive_group()
-    start.add_argument("--checkpoint", help="resume this checkpoint with its settings; 'latest' finds the newest")
-    start.add_argument("--init", help="start a new run from the weights of a checkpoint, or of the shipped 'expert'")
-    parser.add_argument("--log_dir", type=Path, default=Path("logs/rsl_rl"), help="(default: logs/rsl_rl)")
-    parser.add_argument("--run_name", default="", help="added to the name of the run's folder")
+    add_training_options(parser, shipped="expert", log_dir="logs/rsl_rl")
     parser.add_argument("--viz", choices=["none"], help="accepted as in Isaac Lab; watch a checkpoint with play")
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
 
 
 def run(args: argparse.Namespace) -> int:
     from xnav.tasks.settings import load_settings, task_robot
 
     settings = load_settings(args.task, args.overrides)
-    if (args.num_envs or 0) > MAX_ENVS:
-        raise XNavError(f"--num_envs is at most {MAX_ENVS:,}")
 
     import yaml
 

@@ -5,6 +5,7 @@ import math
 from xnav.contract.arrays import Array, constant, namespace
 from xnav.contract.signals import bearings
 
+ROUTE_BEARINGS = 64
 _TURN_COST_M_PER_RAD = 0.2
 _BLEND_M = 0.03
 _NEIGHBOURS_RAD = 0.5

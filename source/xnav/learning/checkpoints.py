@@ -3,6 +3,8 @@
 import hashlib
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +15,23 @@ from xnav.errors import XNavError
 VERSIONS = {"xnav-expert": 1, "xnav-student": 1}
 
 
-def save(path: Path, kind: str, content: dict[str, Any]) -> None:
-    """Replaces `path` in one move, so that a kill leaves the old file or the new one, whole."""
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a draft that then replaces `path` in one move, so that a kill leaves the old file or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.part")
-    with draft.open("wb") as file:
+    try:
+        yield draft
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save(path: Path, kind: str, content: dict[str, Any]) -> None:
+    with replacing(path) as draft, draft.open("wb") as file:
         torch.save({"format": kind, "version": VERSIONS[kind], **content}, file)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def load(path: Path, *kinds: str) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import contextlib
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -12,22 +11,10 @@ from tensordict import TensorDict
 
 from xnav.errors import XNavError
 from xnav.tasks.agent import AgentSettings, rsl_rl_config
+from xnav.tasks.mirror import Mirror, tie, tie_layers
 from xnav.tasks.missions import Curriculum
 from xnav.tasks.simulation import Step
 from xnav.tasks.task import NavTask
-
-
-@dataclass
-class _Environment:
-    """As much of rsl-rl's environment as its PPO reads."""
-
-    task: NavTask
-    num_envs: int
-    num_actions: int
-
-    @property
-    def unwrapped(self) -> "_Environment":
-        return self
 
 
 class ExpertTrainer:
@@ -37,15 +24,22 @@ class ExpertTrainer:
         config["algorithm"]["use_mixed_precision"] = task.device.type == "cuda"
         if task.num_envs * agent.num_steps_per_env < agent.num_mini_batches:
             raise XNavError("agent.num_mini_batches is more than the samples of one iteration")
-        environment: Any = _Environment(task, task.num_envs, task.num_actions)
+        environment: Any = task  # PPO reads only its `num_envs` and `num_actions`.
         with contextlib.redirect_stdout(io.StringIO()):
             self.ppo = PPO.construct_algorithm(self._observe(), environment, config, str(task.device))
-        if self.ppo.symmetry:
-            # rsl-rl runs the actor a second time only to log a mirror loss, which is a tenth of a CPU's iteration.
-            self.ppo.symmetry.compute_loss = lambda *_: torch.zeros(())
+        if agent.mirror:
+            self._tie_left_to_right()
         # Start from the action's own trot, not from noise.
         torch.nn.init.zeros_(self.ppo.actor.mlp[-1].weight)
         torch.nn.init.zeros_(self.ppo.actor.mlp[-1].bias)
+
+    def _tie_left_to_right(self) -> None:
+        policy, critic = (list(sizes.items()) for sizes in self._task.signal_sizes.values())
+        settings, actor = self._task.settings, self.ppo.actor
+        action = Mirror.of_signals([("actions", self._task.num_actions)], settings)
+        tie_layers(actor.mlp, Mirror.of_signals(policy, settings), action)
+        tie_layers(self.ppo.critic.mlp, Mirror.of_signals(policy + critic, settings), Mirror.of_units(1))
+        tie(actor.distribution.std_param, Mirror(action.order, action.signs.abs()))
 
     def _observe(self) -> TensorDict:
         return TensorDict(self._task.observe(), batch_size=[self._task.num_envs])
@@ -57,7 +51,7 @@ class ExpertTrainer:
         except (RuntimeError, KeyError) as error:
             raise XNavError("the checkpoint's networks do not match this task's signals and layer sizes") from error
         if isinstance(self._task.missions, Curriculum):
-            self._task.missions.level.random_(len(self._task.settings.curriculum.levels))
+            self._task.missions.scatter()
 
     def iterations(self, step: Step) -> Iterator[dict[str, float]]:
         """Learns for as long as it is iterated, and yields each iteration's figures."""
@@ -74,7 +68,7 @@ class ExpertTrainer:
                     ended, extras = transition.terminated | transition.truncated, {"time_outs": transition.truncated}
                     ppo.process_env_step(observations, transition.reward, ended, extras)
                 ppo.compute_returns(observations)
-            log = {f"Loss/{name}": value for name, value in ppo.update().items() if name != "symmetry"}
+            log = {f"Loss/{name}": value for name, value in ppo.update().items()}
             log |= task.drain_log()
             log |= {"Policy/learning_rate": ppo.learning_rate, "Policy/noise": ppo.actor.output_std.mean().item()}
             if isinstance(task.missions, Curriculum):

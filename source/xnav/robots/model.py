@@ -83,6 +83,11 @@ class Body:
         return self.links[0].shapes[0]
 
     @property
+    def nose(self) -> float:
+        """How far ahead of the base frame the middle of the trunk's front is."""
+        return self.trunk.position[0] + self.trunk.size[0] / 2
+
+    @property
     def height(self) -> float:
         """Of the base frame above the ground, in the stance."""
         return float(self.drive.height if isinstance(self.drive, Legs) else self.drive.radius)

@@ -11,6 +11,7 @@ import warp as wp
 from xnav.contract.embodiment import Footprint, Legs
 from xnav.contract.goal import CONTROL_DT_S
 from xnav.contract.signals import bearings
+from xnav.contract.steering import ROUTE_BEARINGS
 from xnav.robots.model import Body, Shape
 from xnav.sim import body_kernels, kernels
 from xnav.sim.physics import State
@@ -19,7 +20,6 @@ from xnav.worlds.episodes import Course
 from xnav.worlds.ground import Ground
 from xnav.worlds.paths import COMFORT_M, route_costs, slowness
 
-ROUTE_BEARINGS = 64
 _NOBODY = [[100.0, 100.0], [101.0, 100.0]]
 
 

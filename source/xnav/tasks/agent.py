@@ -14,21 +14,20 @@ class AgentSettings:
     critic_hidden_dims: list[PositiveInt] = field(default_factory=lambda: [128, 64, 64])
     activation: Literal["swish", "elu", "relu", "tanh"] = "swish"
     init_std: PositiveFloat = 0.5
-    num_learning_epochs: PositiveInt = 2
+    num_learning_epochs: PositiveInt = 3
     num_mini_batches: PositiveInt = 8
     learning_rate: PositiveFloat = 1e-3
-    desired_kl: PositiveFloat = 0.015
+    desired_kl: PositiveFloat = 0.02
     entropy_coef: NonNegativeFloat = 0.002
     gamma: PositiveFloat = 0.985
     lam: PositiveFloat = 0.92
     clip_param: PositiveFloat = 0.2
     mirror: bool = True
-    """Whether each sample is also learned from with left and right swapped."""
+    """Whether `xnav train` makes the networks treat left and right alike."""
 
 
 def rsl_rl_config(agent: AgentSettings) -> dict[str, Any]:
     """The dictionary that rsl-rl's runner and PPO take. Signals come scaled, so no normalizer is learned."""
-    symmetry = {"data_augmentation_func": "xnav.tasks.mirror:augment", "use_data_augmentation": True}
     shared = ("num_learning_epochs", "num_mini_batches", "learning_rate", "desired_kl", "entropy_coef", "gamma", "lam")
     distribution = {"class_name": "GaussianDistribution", "init_std": agent.init_std, "std_range": (0.1, 1.5)}
     model = {"class_name": "MLPModel", "activation": agent.activation}
@@ -44,6 +43,5 @@ def rsl_rl_config(agent: AgentSettings) -> dict[str, Any]:
             **{name: getattr(agent, name) for name in shared},
             "clip_param": agent.clip_param,
             "use_clipped_value_loss": False,
-            "symmetry_cfg": symmetry if agent.mirror else None,
         },
     }

@@ -50,8 +50,7 @@ class Fleet:
         self.legs = self.drive if isinstance(self.drive, Legs) else None
         self.footprint = batch([body.footprint for body in bodies], tensor)
         self.height = tensor([body.height for body in bodies])
-        self.nose = tensor([body.trunk.position[0] + body.trunk.size[0] / 2 for body in bodies])
-        """How far ahead of the base the middle of the trunk's front is."""
+        self.nose = tensor([body.nose for body in bodies])
         self.delay = tensor([c.delay_steps for c in conditions]).long()
         self.ray_noise = tensor([[c.ray_noise] for c in conditions])
         self.max_delay = max(c.delay_steps for c in conditions)

@@ -1,10 +1,11 @@
-"""Swaps left and right in observations and actions, so that PPO learns twice from each sample."""
+"""Left-right symmetry, built into a network's weights: each sample teaches its mirror image too, at no cost."""
 
-from typing import Any
+import itertools
+import math
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from tensordict import TensorDict
 
 from xnav.tasks.settings import TaskSettings
 
@@ -13,6 +14,7 @@ _SIGNS = {
     "velocity": (1, -1, 1),
     "odometry": (1, -1),
     "clock": (-1, -1, 1),
+    "rhythm": (-1, 1, 1, -1, 1),
     "goal": (1, -1),
     "far_goal": (1, -1),
     "route": (1, -1, 1, -1, 1),
@@ -37,23 +39,47 @@ def _reflection(name: str, size: int, settings: TaskSettings) -> tuple[np.ndarra
     return order.ravel(), np.resize(signs, size)
 
 
+@dataclass(frozen=True)
 class Mirror:
-    """Reflects vectors made of the named signals, of the given sizes, in that order."""
+    """A reflection of vectors: where each number comes from, and its sign."""
 
-    def __init__(self, sizes: dict[str, int], settings: TaskSettings, device: torch.device) -> None:
-        orders, signs = zip(*(_reflection(name, size, settings) for name, size in sizes.items()), strict=True)
-        starts = np.cumsum([0, *sizes.values()])
-        self._order = torch.tensor(np.concatenate([o + s for o, s in zip(orders, starts, strict=False)]), device=device)
-        self._signs = torch.tensor(np.concatenate(signs), dtype=torch.float32, device=device)
+    order: torch.Tensor
+    signs: torch.Tensor
+
+    @classmethod
+    def of_signals(cls, sizes: list[tuple[str, int]], settings: TaskSettings) -> "Mirror":
+        """For vectors made of the named signals, of the given sizes, in that order."""
+        orders, signs = zip(*(_reflection(name, size, settings) for name, size in sizes), strict=True)
+        starts = np.cumsum([0, *(size for _, size in sizes)])
+        order = np.concatenate([order + start for order, start in zip(orders, starts, strict=False)])
+        return cls(torch.tensor(order), torch.tensor(np.concatenate(signs), dtype=torch.float32))
+
+    @classmethod
+    def of_units(cls, count: int) -> "Mirror":
+        """For a hidden layer, in which each unit has a twin that sees the mirror image."""
+        return cls(torch.arange(count).flip(0), torch.ones(count))
 
     def __call__(self, values: torch.Tensor) -> torch.Tensor:
-        return values.gather(1, self._order.expand_as(values)) * self._signs
+        return values[..., self.order] * self.signs
 
 
-def augment(env: Any, obs: TensorDict | None, actions: torch.Tensor | None) -> tuple[Any, Any]:
-    """rsl-rl's hook: the batch, followed by its mirror image."""
-    mirrors = env.unwrapped.task.mirrors
-    if obs is not None:
-        doubled = {group: torch.cat([values, mirrors[group](values)]) for group, values in obs.items()}
-        obs = TensorDict(doubled, batch_size=[2 * obs.batch_size[0]])
-    return obs, None if actions is None else torch.cat([actions, mirrors["action"](actions)])
+def tie(parameter: torch.nn.Parameter, *axes: Mirror) -> None:
+    """Keeps a parameter equal to its reflection along every axis, by making its gradients so too."""
+    index = torch.meshgrid(*(axis.order.to(parameter.device) for axis in axes), indexing="ij")
+    signs = math.prod(torch.meshgrid(*(axis.signs.to(parameter.device) for axis in axes), indexing="ij"))
+
+    def symmetric(values: torch.Tensor) -> torch.Tensor:
+        return (values + values[index] * signs) / 2
+
+    parameter.data = symmetric(parameter.data)
+    parameter.register_hook(symmetric)
+
+
+def tie_layers(network: torch.nn.Module, inputs: Mirror, outputs: Mirror) -> None:
+    """Makes an MLP give the mirrored output for the mirrored input, however it is trained."""
+    layers = [layer for layer in network.modules() if isinstance(layer, torch.nn.Linear)]
+    mirrors = [inputs, *(Mirror.of_units(layer.out_features) for layer in layers[:-1]), outputs]
+    for layer, (before, after) in zip(layers, itertools.pairwise(mirrors), strict=True):
+        layer.weight.data *= math.sqrt(2)  # Averaging twins would otherwise halve the variance.
+        tie(layer.weight, after, before)
+        tie(layer.bias, after)

@@ -12,7 +12,7 @@ from xnav.contract.embodiment import Footprint, batch, scalars
 from xnav.contract.goal import CONTROL_DT_S
 from xnav.robots.model import Body
 from xnav.sim.geometry import Surroundings
-from xnav.tasks.settings import TaskSettings
+from xnav.tasks.settings import CurriculumSettings, Wide
 from xnav.worlds.episodes import Episode, draw_course
 from xnav.worlds.ground import ROUGH_SIDE_M, Ground
 from xnav.worlds.layout import FLOOR_M
@@ -79,9 +79,13 @@ def draw_surroundings(
     return Surroundings(courses, half_widths, ground, count, device), torch.tensor(first, device=device)
 
 
-def _origins(on_rough: Tensor, ground: Ground | None, shifts: Tensor) -> Tensor:
+def on_rough(settings: CurriculumSettings, count: int) -> np.ndarray:
+    return np.arange(count) < settings.rough_share * count
+
+
+def _origins(rough: Tensor, ground: Ground | None, shifts: Tensor) -> Tensor:
     centre = shifts.new_tensor(ground.rough_centre if ground else (0, 0))
-    return (centre + _ROUGH_SLACK_M * shifts) * on_rough[:, None]
+    return (centre + _ROUGH_SLACK_M * shifts) * rough[:, None]
 
 
 class Curriculum:
@@ -92,23 +96,28 @@ class Curriculum:
 
     def __init__(
         self,
-        settings: TaskSettings,
+        settings: CurriculumSettings,
+        wide: Wide,
         bodies: list[Body],
         ground: Ground | None,
-        on_rough: np.ndarray,
         rng: np.random.Generator,
         device: str,
+        variety: int | None = None,
     ) -> None:
-        self._settings, self._wide, self._ground = settings.curriculum, settings.wide, ground
-        self._variety = min(max(len(bodies) // 32, 1), 48)
+        self._settings, self._wide, self._ground = settings, wide, ground
+        self._variety = variety or min(max(len(bodies) // 32, 1), 48)
         footprints = batch([body.footprint for body in bodies])
         self.surroundings, self._first = draw_surroundings(
             footprints, self._settings.levels, self._settings.path_length, self._variety, ground, rng, device
         )
         self._starts = self.surroundings.tensor([course.starts for course in self.surroundings.courses])
         self._lengths = self.surroundings.tensor([course.lengths for course in self.surroundings.courses])
-        self._on_rough = torch.tensor(on_rough, device=device)
+        self._on_rough = torch.tensor(on_rough(settings, len(bodies)), device=device)
         self.level = torch.zeros_like(self._first)
+
+    def scatter(self) -> None:
+        """Spreads the robots over all levels, for a policy that is past the first."""
+        self.level.random_(len(self._settings.levels))
 
     def next(self, ended: Tensor, goal_distance: Tensor) -> Mission:
         c, count, device = self._settings, len(ended), ended.device

@@ -71,6 +71,14 @@ class Senses:
         return noisy(ranges, self.task.fleet.ray_noise)
 
     @property
+    def rhythm(self) -> Tensor:
+        """The clock times the wanted and the actual velocity. A stride is nearly linear in these."""
+        cos, turn, forward, sideways, _ = self.route.unbind(1)
+        ahead = cos.clamp(min=0)
+        motion = torch.stack([forward * ahead, sideways * ahead, turn, *self.velocity[:, :2].unbind(1)], 1)
+        return (signals.clock(self.task.phase, self.task.stride)[:, :2, None] * motion[:, None]).flatten(1)
+
+    @cached_property
     def route(self) -> Tensor:
         task = self.task
         bearing = task.route_bearing if self.route_bearing is None else self.route_bearing
@@ -98,31 +106,33 @@ class Senses:
 
 @dataclass(frozen=True)
 class Signal:
+    meaning: str
     read: Callable[[Senses], Tensor]
     kinds: tuple[str, ...] = ("quadruped", "wheeled")
 
 
 _LEGGED = ("quadruped",)
 SIGNALS = {
-    "attitude": Signal(lambda s: s.attitude, _LEGGED),
-    "velocity": Signal(lambda s: s.velocity, _LEGGED),
-    "odometry": Signal(lambda s: s.odometry, ("wheeled",)),
-    "legs": Signal(lambda s: s.legs, _LEGGED),
-    "actions": Signal(lambda s: s.task.actions.flatten(1)),
-    "clock": Signal(lambda s: signals.clock(s.task.phase, s.task.stride), _LEGGED),
-    "goal": Signal(lambda s: signals.goal(s.task.goal, signals.GOAL_HORIZON_M)),
-    "far_goal": Signal(lambda s: 3 * signals.goal(s.task.goal, signals.SCAN_RANGE_M)),
-    "speed": Signal(lambda s: s.task.mission.speed[:, None]),
-    "route": Signal(lambda s: s.route),
-    "proximity": Signal(lambda s: signals.proximity(s.task.fleet.footprint, s.ranges(_NEAR_M))),
-    "scan": Signal(lambda s: signals.nearness(s.ranges(signals.SCAN_RANGE_M))),
-    "outline": Signal(lambda s: signals.outline(s.task.fleet.footprint)),
-    "build": Signal(lambda s: signals.build(s.task.fleet.legs), _LEGGED),
-    "heights": Signal(lambda s: s.heights, _LEGGED),
-    "contacts": Signal(lambda s: (s.task.foot_force / 75).clamp(max=2), _LEGGED),
-    "physics": Signal(lambda s: s.task.fleet.physics),
-    "situation": Signal(lambda s: s.situation),
-    "time_left": Signal(lambda s: s.time_left[:, None] / 4 - 1),
+    "attitude": Signal("tilt and gyro", lambda s: s.attitude, _LEGGED),
+    "velocity": Signal("2 x base velocity, m/s", lambda s: s.velocity, _LEGGED),
+    "odometry": Signal("2 x forward m/s, 0.5 x turning rad/s", lambda s: s.odometry, ("wheeled",)),
+    "legs": Signal("feet or joints, and their speeds", lambda s: s.legs, _LEGGED),
+    "actions": Signal("the last three, newest first", lambda s: s.task.actions.flatten(1)),
+    "clock": Signal("the gait's sine, cosine and stride", lambda s: signals.clock(s.task.phase, s.task.stride), _LEGGED),
+    "rhythm": Signal("clock times motion", lambda s: s.rhythm, _LEGGED),
+    "goal": Signal("metres, within 1 m", lambda s: signals.goal(s.task.goal, signals.GOAL_HORIZON_M)),
+    "far_goal": Signal("within 8 m", lambda s: 3 * signals.goal(s.task.goal, signals.SCAN_RANGE_M)),
+    "speed": Signal("reference, m/s", lambda s: s.task.mission.speed[:, None]),
+    "route": Signal("the way to go, and the pace", lambda s: s.route),
+    "proximity": Signal("16 sectors", lambda s: signals.proximity(s.task.fleet.footprint, s.ranges(_NEAR_M))),
+    "scan": Signal("128 bearings", lambda s: signals.nearness(s.ranges(signals.SCAN_RANGE_M))),
+    "outline": Signal("the footprint", lambda s: signals.outline(s.task.fleet.footprint)),
+    "build": Signal("leg sizes and mass", lambda s: signals.build(s.task.fleet.legs), _LEGGED),
+    "heights": Signal("5 x metres of ground", lambda s: s.heights, _LEGGED),
+    "contacts": Signal("foot forces", lambda s: (s.task.foot_force / 75).clamp(max=2), _LEGGED),
+    "physics": Signal("delay, friction, payload, motors", lambda s: s.task.fleet.physics),
+    "situation": Signal("distances to goal and obstacles", lambda s: s.situation),
+    "time_left": Signal("seconds / 4 - 1", lambda s: s.time_left[:, None] / 4 - 1),
 }
 
 

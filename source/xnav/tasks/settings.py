@@ -127,7 +127,7 @@ class ObservationSettings:
 
     policy: list[str] = field(
         default_factory=lambda: [
-            *("attitude", "velocity", "odometry", "legs", "actions", "clock"),
+            *("attitude", "velocity", "odometry", "legs", "actions", "clock", "rhythm"),
             *("goal", "speed", "route", "proximity", "outline", "build"),
         ]
     )
@@ -189,9 +189,14 @@ def _with_class(layer: dict[str, Any]) -> dict[str, Any]:
     return layer
 
 
-def load_settings(task: str, overrides: list[str], base: dict[str, Any] | None = None) -> Settings:
-    """The task's settings, or `base` where a run is resumed, under the presets and then the other overrides."""
+def override_layers(overrides: list[str], sections: tuple[str, ...]) -> list[dict[str, Any]]:
+    """Those `sections` of each preset that the overrides name, and then the other overrides."""
     changes = parse_overrides(overrides)
     presets = [_shipped("presets", name) for name in str(changes.pop("presets", "")).split(",") if name]
-    layers = map(_with_class, (base or _shipped("tasks", task), *presets, changes))
-    return structure(Settings, merge({}, *layers))
+    return [*({key: preset[key] for key in sections if key in preset} for preset in presets), changes]
+
+
+def load_settings(task: str, overrides: list[str], base: dict[str, Any] | None = None) -> Settings:
+    """The task's settings, or `base` where a run is resumed, under the overrides."""
+    layers = (base or _shipped("tasks", task), *override_layers(overrides, ("env", "agent", "physics")))
+    return structure(Settings, merge({}, *map(_with_class, layers)))

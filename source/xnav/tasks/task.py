@@ -23,8 +23,7 @@ from xnav.sim.geometry import Surveyor
 from xnav.sim.physics import Physics, Scene, State
 from xnav.tasks import reward
 from xnav.tasks.fleet import Fleet
-from xnav.tasks.mirror import Mirror
-from xnav.tasks.missions import Curriculum, Missions, uniform
+from xnav.tasks.missions import Curriculum, Missions, on_rough, uniform
 from xnav.tasks.placement import standing
 from xnav.tasks.senses import SIGNALS, Senses, signal_groups
 from xnav.tasks.settings import TaskSettings
@@ -52,10 +51,10 @@ class Transition:
 
 class NavTask:
     def __init__(
-        self, settings: TaskSettings, fleet: Fleet, missions: Missions, ground: Ground | None, on_rough: np.ndarray
+        self, settings: TaskSettings, fleet: Fleet, missions: Missions, ground: Ground | None, rough: np.ndarray
     ) -> None:
         self.settings, self.fleet, self.missions, self.surroundings = settings, fleet, missions, missions.surroundings
-        self.scene = Scene(fleet.bodies, ground, on_rough, settings.physics_dt, settings.substeps)
+        self.scene = Scene(fleet.bodies, ground, rough, settings.physics_dt, settings.substeps)
         self.device, self.groups = self.surroundings.device, signal_groups(settings)
         self.num_envs, self.num_actions = fleet.stance.shape
         self._surveyor, self._tally = Surveyor(fleet.bodies, self.surroundings), Tally()
@@ -84,11 +83,11 @@ class NavTask:
         rng = {draw: generator(Stream.TRAINING, seed, draw, part) for draw in Draw}
         torch.manual_seed(int(rng[Draw.NOISE].integers(2**62)))
         bodies = settings.robot.bodies(num_envs, Stream.TRAINING, seed, settings.wide.share, part)
-        on_rough = np.arange(num_envs) < settings.curriculum.rough_share * num_envs
-        ground = draw_ground(rng[Draw.GROUND]) if on_rough.any() else None
+        rough = on_rough(settings.curriculum, num_envs)
+        ground = draw_ground(rng[Draw.GROUND]) if rough.any() else None
         fleet = Fleet(bodies, settings.randomization, settings.wide, rng[Draw.PHYSICS], device)
-        curriculum = Curriculum(settings, bodies, ground, on_rough, rng[Draw.EPISODES], device)
-        return cls(settings, fleet, curriculum, ground, on_rough)
+        curriculum = Curriculum(settings.curriculum, settings.wide, bodies, ground, rng[Draw.EPISODES], device)
+        return cls(settings, fleet, curriculum, ground, rough)
 
     def attach(self, physics: Physics) -> None:
         self._physics = physics
@@ -107,6 +106,7 @@ class NavTask:
         self._queue = torch.cat([targets[:, None], self._queue[:, :-1]], 1)
         self._targets = torch.take_along_dim(self._queue, self.fleet.delay[:, None, None], 1)[:, 0]
         self._physics.command(self._targets)
+        self.phase, self.stride = gait.tick(self.phase, self.stride, self.resting)
 
     def settle(self) -> Transition:
         joint_velocity, self.state = self.state.joint_velocity, self._physics.read()
@@ -136,7 +136,6 @@ class NavTask:
         pushed = self._push()
         self._reset(ended, distance)
         self._physics.write(self.state, ended | pushed)
-        self.phase, self.stride = gait.tick(self.phase, self.stride, self.resting)
         return step
 
     def observe(self) -> dict[str, Tensor]:
@@ -158,11 +157,6 @@ class NavTask:
     @property
     def observation_sizes(self) -> dict[str, int]:
         return {group: sum(sizes.values()) for group, sizes in self.signal_sizes.items()}
-
-    @cached_property
-    def mirrors(self) -> dict[str, Mirror]:
-        groups = self.signal_sizes | {"action": {"actions": self.num_actions}}
-        return {group: Mirror(sizes, self.settings, self.device) for group, sizes in groups.items()}
 
     @property
     def time_left(self) -> Tensor:
@@ -210,7 +204,7 @@ class NavTask:
             return None
         torque = fleet.kp * (self._targets - state.joint_position) - fleet.kd * state.joint_velocity
         # The feet follow the clock as late as the motors follow the policy.
-        felt_phase = self.phase - gait.TROT_HZ * (fleet.delay * CONTROL_DT_S + _SERVO_LAG_S)
+        felt_phase = self.phase - gait.TROT_HZ * ((fleet.delay + 1) * CONTROL_DT_S + _SERVO_LAG_S)
         height = state.position[:, 2] - self.surroundings.heights(self.pose[:, None, :2])[:, 0]
         return reward.Stride(
             deviation=state.joint_position - fleet.stance,

@@ -1,0 +1,78 @@
+"""Distil the experts into one Nav-ACT policy.
+
+First the wayfinder learns the way to go from scans. Then the student drives all classes while the experts label.
+Settings take overrides, such as student.memory_gb=8 or presets=paper. Ctrl-C saves, and --checkpoint goes on.
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+from xnav.cli._options import add_seed_and_device, add_training_options, command_line, say
+from xnav.errors import XNavError
+
+_CUDA_ROBOTS, _CPU_ROBOTS = 2048, 1024
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--expert",
+        action="append",
+        help="a checkpoint or a shipped class's name; repeat it for each expert (default: the three shipped ones)",
+    )
+    add_seed_and_device(parser)
+    add_training_options(parser, shipped="general", log_dir="logs/distill")
+
+
+def run(args: argparse.Namespace) -> int:
+    import torch
+
+    from xnav.learning import distillation
+    from xnav.learning.nav_act import NavACT
+    from xnav.learning.run import latest_checkpoint, new_folder, supervise
+    from xnav.learning.student import SHIPPED, Student
+    from xnav.learning.student_settings import load_student_settings
+    from xnav.robots.classes import class_names
+    from xnav.settings import plain
+    from xnav.tasks.simulation import choose_device
+
+    source = args.checkpoint or args.init
+    path = latest_checkpoint(args.log_dir) if source == "latest" else SHIPPED if source == "general" else source
+    earlier = Student.load(Path(path)) if path else None
+    kept = plain(earlier.settings) if earlier else {}
+    settings = load_student_settings(args.overrides, kept if args.checkpoint else {"network": kept.get("network", {})})
+    if earlier and settings.network != earlier.settings.network:
+        raise XNavError(f"student.network cannot change in a run that starts from {path}")
+    torch.manual_seed(args.seed)
+    student = earlier or Student(settings, NavACT(settings.network))
+    student.settings = settings
+    if not args.checkpoint:
+        student.done, student.experts = dict.fromkeys(student.done, 0), []
+    student.experts = args.expert or student.experts or class_names()
+    experts = distillation.load_experts(student.experts) if settings.dagger_iterations else []
+    device = choose_device(args.device, "any")
+    student.network.to(device)
+    robots = args.num_envs or (_CPU_ROBOTS if device == "cpu" else _CUDA_ROBOTS)
+
+    totals = {"wayfinder": settings.wayfinder_iterations * settings.network.wayfinder, "dagger": settings.dagger_iterations}
+    spans = {name: span for name, total in totals.items() if (span := range(student.done[name], total))}
+    if not spans:
+        raise XNavError("every iteration is done; raise student.dagger_iterations, or start anew with --init")
+    stages = {
+        "wayfinder": partial(distillation.wayfinder_stage, device=device),
+        "dagger": partial(distillation.dagger_stage, experts=experts),
+    }
+    folder = new_folder(args.log_dir, args.run_name)
+
+    def save(name: str, steps_each: int, iteration: int) -> Path:
+        student.done[name], student.history[-1]["steps"] = iteration, (iteration - spans[name].start) * steps_each
+        return student.save(folder / f"model_{sum(student.done.values())}.pt")
+
+    for name, span in spans.items():
+        say(f"Stage '{name}', with {robots:,} robots. Logging to {folder / name}")
+        student.history.append({"command": command_line("distill"), "seed": args.seed, "stage": name, "steps": 0})
+        with stages[name](student, span, robots, args.seed) as (iterations, steps_each):
+            if status := supervise(iterations, span, steps_each, folder / name, partial(save, name, steps_each), say):
+                return status
+    say(f"Export it with: xnav export --policy {latest_checkpoint(args.log_dir)}")
+    return 0

@@ -1,0 +1,82 @@
+"""Supervised learning on data that keeps arriving: the store for it, and the optimizer."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from xnav.errors import XNavError
+
+_UPDATES = 32
+"""In each iteration. A larger batch of robots makes larger batches, not more of them."""
+_SMALL = 24
+
+
+class Replay:
+    """Rows in half precision, up to a memory limit. After that the oldest are replaced."""
+
+    def __init__(self, limit_gb: float, most_rows: int) -> None:
+        self._limit, self._most = limit_gb * 2**30, most_rows
+        self._columns: dict[str, Tensor] = {}
+        self.added = self.capacity = 0
+
+    def add(self, rows: dict[str, Tensor]) -> None:
+        first = next(iter(rows.values()))
+        if not self._columns:
+            self.capacity = min(self._most, int(self._limit / sum(2 * v[0].numel() for v in rows.values())))
+            self._columns = {k: v.new_empty(self.capacity, *v.shape[1:], dtype=torch.half) for k, v in rows.items()}
+        if len(first) > self.capacity:
+            raise XNavError("student.memory_gb is too small for one iteration's data")
+        places = (self.added + torch.arange(len(first), device=first.device)) % self.capacity
+        for name, column in self._columns.items():
+            column[places] = rows[name].half()
+        self.added += len(first)
+
+    def sample(self, count: int) -> dict[str, Tensor]:
+        device = next(iter(self._columns.values())).device
+        places = torch.randint(min(self.added, self.capacity), (count,), device=device)
+        return {name: column[places].float() for name, column in self._columns.items()}
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """Muon's Newton-Schulz steps. torch's own Muon runs them in bfloat16, which most CPUs only emulate."""
+    wide = matrix.shape[0] <= matrix.shape[1]
+    x = (matrix if wide else matrix.T) / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
+    return x if wide else x.T
+
+
+class Fitter:
+    """Muon for the weight matrices and Adam for the rest, at a rate that falls to zero by the stage's end."""
+
+    def __init__(self, parameters: list[nn.Parameter], learning_rate: float) -> None:
+        self._all, self._peak = parameters, learning_rate
+        self._matrices = [p for p in parameters if p.ndim == 2 and min(p.shape) > _SMALL]
+        self._momenta = [torch.zeros_like(p) for p in self._matrices]
+        self._adam = torch.optim.Adam([p for p in parameters if p.ndim != 2 or min(p.shape) <= _SMALL], betas=(0.9, 0.99))
+        self._updates = 0
+
+    def fit(self, loss: Callable[[dict[str, Tensor]], Tensor], replay: Replay, samples: float, progress: float) -> float:
+        """Learns from about `samples` rows, `progress` of the way through the stage, and returns the mean loss."""
+        losses = []
+        for _ in range(_UPDATES):
+            self._updates += 1
+            value = loss(replay.sample(max(round(samples / _UPDATES), 1)))
+            gradients = torch.autograd.grad(value, self._all)
+            for parameter, gradient in zip(self._all, gradients, strict=True):
+                parameter.grad = gradient
+            nn.utils.clip_grad_norm_(self._all, 1.0)
+            self._step(self._peak * min(self._updates / 100, 1, 1.25 * (1 - progress)))
+            losses.append(value.detach())
+        return float(torch.stack(losses).mean())
+
+    @torch.no_grad()
+    def _step(self, rate: float) -> None:
+        self._adam.param_groups[0]["lr"] = rate
+        self._adam.step()
+        for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
+            assert matrix.grad is not None
+            direction = _orthogonal(matrix.grad.lerp(momentum.lerp_(matrix.grad, 0.05), 0.95))
+            matrix.mul_(1 - 0.02 * rate).sub_(direction, alpha=0.2 * rate * max(matrix.shape) ** 0.5)

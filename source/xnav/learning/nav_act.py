@@ -1,0 +1,84 @@
+"""Nav-ACT, the general policy: a transformer decoder from a history of observations to a chunk of actions."""
+
+import torch
+from torch import Tensor, nn
+
+from xnav.contract import signals, unified
+from xnav.contract.embodiment import Footprint
+from xnav.learning.student_settings import NetworkSettings
+from xnav.learning.wayfinder import Wayfinder
+
+_VELOCITY_SCALE = 0.5
+
+
+class NavACT(nn.Module):
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.settings, width = settings, settings.width
+        self.wayfinder = Wayfinder(settings.wayfinder_width) if settings.wayfinder else None
+        example = example_inputs(settings, 1)
+        context_size = self.context(example, example["speed"]).shape[1]
+        self.embed_reading, self.embed_context = nn.Linear(unified.READING_SIZE, width), nn.Linear(context_size, width)
+        self.past = nn.Parameter(0.3 * torch.randn(settings.history, width))
+        self.future = nn.Parameter(0.3 * torch.randn(settings.chunk, width))
+        # Speeds and delays show as differences between readings, which attention is slow to learn to take.
+        self.embed_window = nn.Linear(settings.history * unified.READING_SIZE + context_size, width)
+        layer = nn.TransformerDecoderLayer(
+            width, settings.heads, 2 * width, dropout=0, activation=nn.functional.silu, batch_first=True, norm_first=True
+        )
+        self.decoder = nn.TransformerDecoder(layer, settings.layers)
+        for parameter in self.decoder.parameters():
+            if parameter.ndim == 2:
+                nn.init.xavier_uniform_(parameter, gain=0.7)
+        self.action_head, self.velocity_head = nn.Linear(width, unified.ACTION_SIZE), nn.Linear(width, 3)
+
+    def bearing(self, inputs: dict[str, Tensor]) -> Tensor:
+        if self.wayfinder is None:
+            return torch.atan2(inputs["goal"][:, 1], inputs["goal"][:, 0] + 1e-9)
+        scene = (inputs[name] for name in ("ranges", "seen", "goal", "footprint"))
+        return self.wayfinder.choose(self.wayfinder.features(*scene))
+
+    def context(self, inputs: dict[str, Tensor], bearing: Tensor) -> Tensor:
+        """The part of each observation that is only kept for the present step."""
+        footprint, goal, pace = Footprint(*inputs["footprint"].unbind(1)), inputs["goal"], inputs["pace"]
+        parts = [inputs["legged"][:, None], inputs["speed"][:, None], signals.goal(goal, signals.GOAL_HORIZON_M)]
+        if self.wayfinder is None:
+            scan = signals.nearness(inputs["ranges"]) + inputs["seen"] - 1
+            parts += [3 * signals.goal(goal, signals.SCAN_RANGE_M), pace[:, None], scan]
+        else:
+            parts += [signals.route(bearing, pace), signals.proximity(footprint, inputs["ranges"])]
+        if self.settings.knows_body:
+            parts += [signals.outline(footprint), inputs["build"]]
+        return torch.cat(parts, 1)
+
+    def hidden(self, history: Tensor, context: Tensor) -> Tensor:
+        """`[B, chunk, width]`."""
+        observations = self.embed_reading(history) + self.embed_context(context)[:, None] + self.past
+        queries = self.embed_window(torch.cat([history.flatten(1), context], 1))[:, None] + self.future
+        return self.decoder(queries, observations, tgt_is_causal=False)
+
+    def act(self, history: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.hidden(history, context)
+        return self.action_head(hidden), _VELOCITY_SCALE * self.velocity_head(hidden[:, -1])
+
+    def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """From `unified.INPUTS` to `unified.OUTPUTS`."""
+        bearing = self.bearing(inputs)
+        return *self.act(inputs["history"], self.context(inputs, bearing)), bearing
+
+
+def example_inputs(settings: NetworkSettings, count: int) -> dict[str, Tensor]:
+    """Random inputs of plausible sizes."""
+    generator = torch.Generator().manual_seed(0)
+    spans = {
+        "history": ((settings.history, unified.READING_SIZE), -1, 1),
+        "ranges": ((signals.BEARINGS,), 0.8, signals.SCAN_RANGE_M),
+        "seen": ((signals.BEARINGS,), 0, 1),
+        "goal": ((2,), -5, 5),
+        "speed": ((), 0.1, 1),
+        "pace": ((), 0.1, 1),
+        "footprint": ((3,), 0.1, 0.5),
+        "build": ((9,), -1, 1),
+        "legged": ((), 0, 1),
+    }
+    return {name: torch.empty(count, *shape).uniform_(a, b, generator=generator) for name, (shape, a, b) in spans.items()}

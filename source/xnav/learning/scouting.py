@@ -1,0 +1,99 @@
+"""Distillation's first stage: the wayfinder learns the planner's route from scans, by DAgger.
+
+The way to go depends on a robot's outline but not on its motors, so the robots here glide, with no physics.
+"""
+
+from collections.abc import Iterator
+
+import torch
+
+from xnav.contract import steering
+from xnav.contract.frames import length, rotate
+from xnav.contract.memory import ScanMemory
+from xnav.learning.fitting import Fitter, Replay
+from xnav.learning.student_settings import StudentSettings
+from xnav.learning.wayfinder import Wayfinder
+from xnav.robots.classes import class_names, load_class
+from xnav.contract.embodiment import batch
+from xnav.seeds import Draw, Stream, generator
+from xnav.tasks.missions import Curriculum, uniform
+from xnav.tasks.scanner import Scanner
+from xnav.tasks.settings import CurriculumSettings, Randomization, Wide
+
+STEPS = 4
+"""In each iteration."""
+_DT_S = 0.3
+_MAX_STEPS = 90
+_MAX_TURN_RAD = 0.55
+_WORLDS = ["course", "indoor", "thicket", "indoor"]
+_COURSES_EACH = 96
+
+
+class Scouts:
+    """Robots of every shipped class's outlines, each with its own scanner, that glide to goals."""
+
+    def __init__(self, settings: StudentSettings, count: int, seed: int, part: int, device: str) -> None:
+        rng, classes = generator(Stream.TRAINING, seed, Draw.EPISODES, part), [load_class(n) for n in class_names()]
+        bodies = [classes[i % len(classes)].draw(rng, wide_share=0.4) for i in range(count)]
+        courses = CurriculumSettings(levels=_WORLDS, path_length=(2.0, 8.5), episode_s=30.0)
+        variety = min(_COURSES_EACH, max(count // 8, 1))
+        self._curriculum = Curriculum(courses, Wide(share=0), bodies, None, rng, device, variety=variety)
+        self.surroundings = self._curriculum.surroundings
+        self.footprint = batch([body.footprint for body in bodies], self.surroundings.tensor)
+        noise = Randomization().ray_noise * uniform((-0.3, 2), count, 1, device=device).clamp(0, 1)
+        self._scanner = Scanner(self.surroundings.tensor([body.nose for body in bodies]), noise, 360)
+        self._scanner.randomize(settings.scanner, _DT_S)
+        self._memory = ScanMemory(self.footprint)
+        self._pose, self._steps = torch.zeros(count, 3, device=device), torch.zeros(count, device=device).long()
+        self._restart(self._steps == 0)
+
+    def _restart(self, ended: torch.Tensor) -> None:
+        mission = self._curriculum.next(ended, torch.zeros_like(self._pose[:, 0]))
+        self.surroundings.enter(ended, mission.course, mission.origin)
+        self._pose, self._steps = torch.where(ended[:, None], mission.start, self._pose), self._steps * ~ended
+        self._memory.forget(ended)
+
+    @property
+    def _goal(self) -> torch.Tensor:
+        return rotate(self.surroundings.goal - self._pose[:, :2], -self._pose[:, 2])
+
+    def look(self, wayfinder: Wayfinder) -> tuple[torch.Tensor, torch.Tensor]:
+        """Each scout's features, and the planner's cost of each bearing."""
+        memory, outline = self._memory, self.footprint
+        memory.update(self._pose, _DT_S, self._scanner(self.surroundings, self._pose, self._steps))
+        sizes = torch.stack([outline.front, outline.rear, outline.half_width], 1)
+        costs = steering.with_turning(self.surroundings.route_costs(self._pose, outline.half_width))
+        return wayfinder.features(memory.ranges, memory.seen, self._goal, sizes), costs
+
+    def glide(self, bearing: torch.Tensor) -> dict[str, torch.Tensor]:
+        """Turns and moves roughly as a robot would. Returns how many episodes ended in each way."""
+        turn = (0.7 * bearing).clamp(-_MAX_TURN_RAD, _MAX_TURN_RAD)
+        run = _DT_S * torch.empty_like(turn).uniform_(0.4, 1.0) * bearing.cos().clamp(min=0) ** 2
+        step = rotate(torch.stack([run, 0.02 * torch.randn_like(run)], 1), self._pose[:, 2] + turn)
+        self._pose = self._pose + torch.cat([step, (turn + 0.06 * torch.randn_like(turn))[:, None]], 1)
+        self._steps = self._steps + 1
+        self.surroundings.move_people(self._pose, self.footprint, _DT_S)
+        nearest = self.surroundings.scan(self._pose, torch.full_like(turn, 2 * torch.pi), 64, 0.6).amin(1)
+        success, collision = length(self._goal) < 0.25, nearest < 0.8 * self.footprint.half_width
+        ends = {"success": success, "collision": collision, "timeout": (self._steps >= _MAX_STEPS) & ~success}
+        self._restart(success | collision | ends["timeout"])
+        return {name: mask.sum() for name, mask in ends.items()}
+
+
+def teach_wayfinder(
+    wayfinder: Wayfinder, scouts: Scouts, settings: StudentSettings, span: range
+) -> Iterator[dict[str, float]]:
+    count = len(scouts.footprint.front)
+    replay, fitter = Replay(settings.memory_gb, len(span) * STEPS * count), Fitter(list(wayfinder.parameters()), settings.learning_rate)
+    handover = settings.teacher_share * torch.rand_like(scouts.footprint.front)
+    for iteration in span:
+        progress, figures = iteration / span.stop, {}
+        for _ in range(STEPS):
+            with torch.no_grad():
+                features, costs = scouts.look(wayfinder)
+                replay.add({"features": features, "costs": (costs - costs.amin(1, keepdim=True)).clamp(max=10)})
+                bearing = torch.where(progress < handover, steering.best_bearing(costs), wayfinder.choose(features))
+            for name, ends in scouts.glide(bearing).items():
+                figures[f"Episodes/{name}"] = figures.get(f"Episodes/{name}", 0.0) + float(ends)
+        samples = settings.passes * STEPS * count
+        yield figures | {"Loss/total": fitter.fit(lambda rows: wayfinder.loss(**rows), replay, samples, progress)}

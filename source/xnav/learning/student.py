@@ -1,0 +1,48 @@
+"""The general policy's checkpoint."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from xnav.contract.actions import Space
+from xnav.errors import XNavError
+from xnav.learning import checkpoints
+from xnav.learning.nav_act import NavACT
+from xnav.learning.student_settings import StudentSettings
+from xnav.paths import ASSETS
+from xnav.settings import plain, structure
+
+KIND = "xnav-student"
+SHIPPED = ASSETS / "general.pt"
+
+
+@dataclass
+class Student:
+    settings: StudentSettings
+    network: NavACT
+    done: dict[str, int] = field(default_factory=lambda: {"wayfinder": 0, "dagger": 0})
+    """The iterations finished in each stage."""
+    history: list[dict[str, Any]] = field(default_factory=list)
+    experts: list[str] = field(default_factory=list)
+    """The files that it learned from, or 'shipped:NAME'."""
+    action_space: Space = "feet"
+    training_ranges: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, path: Path) -> "Student":
+        content = checkpoints.load(path, KIND)
+        try:
+            settings = structure(StudentSettings, content["settings"], str(path))
+            network = NavACT(settings.network)
+            network.load_state_dict(content["network"])
+            return cls(settings, network, **{key: content[key] for key in _RECORD})
+        except (KeyError, RuntimeError) as error:
+            raise XNavError(f"{path} is damaged: its weights or records are incomplete") from error
+
+    def save(self, path: Path) -> Path:
+        record = {key: getattr(self, key) for key in _RECORD}
+        checkpoints.save(path, KIND, record | {"settings": plain(self.settings), "network": self.network.state_dict()})
+        return path
+
+
+_RECORD = ("done", "history", "experts", "action_space", "training_ranges")

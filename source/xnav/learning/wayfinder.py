@@ -1,0 +1,93 @@
+"""Picks the way to go from a scan: a circular convolution that scores each bearing round the robot.
+
+Scoring bearings, rather than regressing one, keeps the two ways round an obstacle apart.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from xnav.contract import signals
+from xnav.contract.steering import ROUTE_BEARINGS, best_bearing, with_turning
+
+TEMPERATURE_M = 0.05
+"""The route cost that one unit of score stands for."""
+FEATURES = 19
+_MARGINS_M = (0.0, 0.1, 0.25)
+_NEAR_LOOK_M = (0.2, 0.9)
+_STEEP = 300.0
+_LOYALTY = 0.3
+"""Turning costs this much more than it did in the labels, which settles a close call on the way already faced."""
+
+
+class BearingFeatures(nn.Module):
+    """`[B, ROUTE_BEARINGS, FEATURES]`: what the scan and the goal say about each bearing. Nothing here is learned."""
+
+    between: Tensor
+    directions: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        ways = signals.bearings(ROUTE_BEARINGS)
+        between = np.cos(ways[:, None] - signals.bearings(signals.BEARINGS))
+        self.register_buffer("between", torch.tensor(between).float(), persistent=False)
+        self.register_buffer("directions", torch.tensor(np.stack([np.cos(ways), np.sin(ways)])).float(), persistent=False)
+
+    def forward(self, ranges: Tensor, seen: Tensor, goal: Tensor, footprint: Tensor) -> Tensor:
+        cos, sin = self.directions
+        goal = signals.SCAN_RANGE_M * signals.goal(goal, signals.SCAN_RANGE_M)
+        distance, half_width = (goal.square().sum(1, keepdim=True) + 1e-6).sqrt(), footprint[:, 2:]
+        towards = (goal[:, :1] * cos + goal[:, 1:] * sin) / distance
+        aside = (goal[:, :1] * sin - goal[:, 1:] * cos) / distance
+        columns = [towards, aside, cos, sin, distance / 4 - 1, distance.clamp(max=1), 5 * half_width - 1.5]
+        columns.append(2 * (footprint[:, :1] + footprint[:, 1:2]) - 1.2)
+
+        for margin in _MARGINS_M:
+            # A disc's way is blocked by each point whose shadow, grown by the disc's radius, covers the bearing.
+            radius = half_width + margin
+            shadow = _STEEP * (1 - (radius / ranges.clamp(min=0.01)).square()).clamp(min=0.02).sqrt()
+            blocking = torch.maximum(ranges[:, None], shadow[:, None] - _STEEP * self.between)
+            free = (blocking.amin(2) - radius).clamp(min=0)
+            columns.append(2 * torch.tanh(free / 2) - 1)
+            if margin:
+                run = torch.minimum(free, distance)
+                left = (distance.square() + run * (run - 2 * distance * towards)).clamp(min=1e-6).sqrt()
+                columns += [(distance - left) / 3, torch.sigmoid(6 * (free - distance))]
+
+        along = ranges[:, None] * self.between
+        nearest = torch.minimum(along.clamp(*_NEAR_LOOK_M), distance[:, None])
+        gap = (ranges.square()[:, None] + nearest * (nearest - 2 * along)).amin(2).clamp(min=1e-6).sqrt() - half_width
+        pairs = signals.nearness(ranges).unflatten(1, (ROUTE_BEARINGS, -1))
+        columns += [5 * gap.clamp(max=0.5) - 1.5, 2 * pairs.amax(2) - 1, 2 * pairs.amin(2) - 1]
+        columns.append(seen.unflatten(1, (ROUTE_BEARINGS, -1)).amax(2))
+        return torch.stack([column.expand_as(towards) for column in columns], 2)
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int, reach: int) -> None:
+        super().__init__()
+        self._reach, self.mix, self.whole = reach, nn.Linear(3 * width, width), nn.Linear(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        n = self._reach
+        ring = torch.cat([x[:, -n:], x, x[:, :n]], 1)
+        mixed = self.mix(torch.cat([ring[:, : -2 * n], x, ring[:, 2 * n :]], 2))
+        return x + torch.relu(mixed + self.whole(x.mean(1, keepdim=True)))
+
+
+class Wayfinder(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.features = BearingFeatures()
+        blocks = (_Block(width, reach) for reach in (1, 3, 9, 18, 5, 2))
+        self.scores = nn.Sequential(nn.Linear(FEATURES, width), *blocks, nn.Linear(width, 1), nn.Flatten())
+
+    def choose(self, features: Tensor) -> Tensor:
+        costs = -TEMPERATURE_M * self.scores(features)
+        return best_bearing(costs + _LOYALTY * with_turning(torch.zeros_like(costs)))
+
+    def loss(self, features: Tensor, costs: Tensor) -> Tensor:
+        """Match the planner's choice, and pay for any weight on a way that is far worse than its best."""
+        regret, chances = costs - costs.amin(1, keepdim=True), self.scores(features).log_softmax(1)
+        surprise = -((-regret / TEMPERATURE_M).softmax(1) * chances).sum(1)
+        return (surprise + 0.7 * (chances.exp() * regret.clamp(max=4)).sum(1)).mean()
