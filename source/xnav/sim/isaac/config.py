@@ -1,0 +1,130 @@
+"""A `Scene` as Isaac Lab's configuration classes."""
+
+import importlib.util
+from typing import Any
+
+from isaaclab.actuators import ImplicitActuatorCfg
+from isaaclab.assets import ArticulationCfg, AssetBaseCfg
+from isaaclab.physics import PhysicsCfg
+from isaaclab.scene import InteractiveSceneCfg
+from isaaclab.sensors import ContactSensorCfg
+from isaaclab.sim import MultiAssetSpawnerCfg, SimulationCfg, SpawnerCfg
+from isaaclab_newton.physics import MJWarpSolverCfg, NewtonCfg, NewtonCollisionPipelineCfg, NewtonShapeCfg
+from isaaclab_ov.physics import OvPhysxCfg
+from isaaclab_physx.physics import PhysxCfg
+
+from xnav.errors import XNavError
+from xnav.robots.model import ZERO, Body, Link, Vector
+from xnav.sim.physics import Scene
+from xnav.worlds.ground import Ground
+
+ENGINES = ("newton_mjwarp", "ovphysx", "isaacsim_physx")
+
+_PACKAGES = {"ovphysx": ("ovphysx", "install xnav[physx]"), "isaacsim_physx": ("isaacsim", "install Isaac Sim")}
+# A wheel on a plane makes up to four contacts. Feet on uneven ground make one for each triangle, mostly one or two.
+_CONTACTS_PER_SHAPE = 5
+# A foot is smaller than a cell, so it lies over four cells at most.
+_TRIANGLES_PER_SHAPE = 8
+_ROWS_PER_CONTACT = 4
+# PhysX takes one step before the first reset, and its broad phase would pair every robot that shared a spot.
+_PHYSX_SPACING_M = 2.0
+
+
+def physics_cfg(engine: str) -> PhysicsCfg:
+    if engine == "newton_mjwarp":
+        solver = MJWarpSolverCfg(
+            class_type="xnav.sim.isaac.replay:NewtonReplayManager", integrator="implicitfast", disable_sensors=True
+        )
+        return NewtonCfg(solver_cfg=solver, default_shape_cfg=NewtonShapeCfg(gap=0.0))
+    if engine not in ENGINES:
+        raise XNavError(f"unknown physics '{engine}'; choose from {', '.join(ENGINES)}")
+    return (OvPhysxCfg if engine == "ovphysx" else PhysxCfg)(gpu_max_rigid_patch_count=10 * 2**15)
+
+
+def require_installed(engine: str) -> None:
+    if engine in _PACKAGES and importlib.util.find_spec(_PACKAGES[engine][0]) is None:
+        raise XNavError(f"physics '{engine}' is not available: {_PACKAGES[engine][1]}")
+
+
+def fit_simulation(sim: SimulationCfg, scene: Scene) -> int:
+    """Sets the time step and solver sizes of `sim`. Returns how many of its steps make one control step."""
+    if not isinstance(sim.physics, NewtonCfg):
+        sim.dt, sim.render_interval = scene.physics_dt, scene.substeps
+        return scene.substeps
+    # As Newton's own substeps, a whole control step is one graph launch.
+    sim.dt, sim.render_interval = scene.physics_dt * scene.substeps, 1
+    sim.physics.num_substeps = scene.substeps
+    body = scene.bodies[0]
+    colliders = [shape for link in body.links for shape in link.shapes if shape.friction]
+    level = not uses_heights(scene)
+    contacts = sum(1 if level and shape.kind == "sphere" else _CONTACTS_PER_SHAPE for shape in colliders)
+    sim.physics.solver_cfg.nconmax = contacts
+    sim.physics.solver_cfg.njmax = _ROWS_PER_CONTACT * contacts + len(body.joints)
+    if not level:
+        # MuJoCo Warp's own search of a heightfield makes standing feet chatter in float32. Newton's does not.
+        sim.physics.solver_cfg.use_mujoco_contacts = False
+        sim.physics.collision_decimation = 1
+        sim.physics.collision_cfg = NewtonCollisionPipelineCfg(
+            reduce_contacts=False,
+            rigid_contact_max=contacts * len(scene.bodies),
+            max_triangle_pairs=_TRIANGLES_PER_SHAPE * len(colliders) * len(scene.bodies),
+        )
+    return 1
+
+
+def uses_heights(scene: Scene) -> bool:
+    return scene.ground is not None and bool(scene.on_rough.any())
+
+
+def scene_cfg(scene: Scene, physics: PhysicsCfg) -> InteractiveSceneCfg:
+    newton = isinstance(physics, NewtonCfg)
+    first = scene.bodies[0]
+    cfg = InteractiveSceneCfg(num_envs=len(scene.bodies), env_spacing=0.0 if newton else _PHYSX_SPACING_M)
+    ground = scene.ground if uses_heights(scene) else None
+    if ground is not None:
+        cfg.heights = AssetBaseCfg(prim_path="/World/heights", spawn=_ground_spawner(ground), collision_group=-1)
+    # Newton gives each robot one of the two, since a plane costs far less.
+    if ground is None or (newton and not scene.on_rough.all()):
+        cfg.floor = AssetBaseCfg(prim_path="/World/floor", spawn=_ground_spawner(None), collision_group=-1)
+    if newton:
+        spawner = body_spawner(first)
+    else:
+        spawner = MultiAssetSpawnerCfg(assets_cfg=[body_spawner(body) for body in scene.bodies], random_choice=False)
+    names = [joint.name for joint in first.joints]
+    # Given both gains, Newton makes two actuators that cannot share a torque limit. Reshaping adds the damping.
+    damping = 0.0 if newton and first.joints[0].kp else None
+    cfg.robot = ArticulationCfg(
+        prim_path="{ENV_REGEX_NS}/Robot",
+        spawn=spawner,
+        init_state=ArticulationCfg.InitialStateCfg(
+            pos=(0.0, 0.0, 2.0), joint_pos=dict(zip(names, first.stance, strict=True))
+        ),
+        joint_ordering=names,
+        actuators={"servos": ImplicitActuatorCfg(joint_names_expr=[".*"], stiffness=None, damping=damping)},
+    )
+    cfg.contacts = ContactSensorCfg(prim_path=f"{{ENV_REGEX_NS}}/Robot/({'|'.join(sensed_links(first))})")
+    return cfg
+
+
+def sensed_links(body: Body) -> list[str]:
+    """The links that hold the feet or the driven wheels."""
+    return [link.name for link in body.links[1:] if any(shape.friction for shape in link.shapes)]
+
+
+def body_spawner(body: Body, welded: dict[str, tuple[Link, Vector]] | None = None) -> SpawnerCfg:
+    # A closure keeps the body out of the configuration, which Isaac Lab copies and walks many times.
+    def spawn(path: str, cfg: SpawnerCfg, translation: Vector | None = None, **_: Any) -> Any:
+        from xnav.sim.isaac.usd import spawn_body
+
+        return spawn_body(path, body, translation or ZERO, welded or {})
+
+    return SpawnerCfg(func=spawn)
+
+
+def _ground_spawner(ground: Ground | None) -> SpawnerCfg:
+    def spawn(path: str, cfg: SpawnerCfg, **_: Any) -> Any:
+        from xnav.sim.isaac.usd import spawn_heights, spawn_plane
+
+        return spawn_plane(path) if ground is None else spawn_heights(path, ground)
+
+    return SpawnerCfg(func=spawn)

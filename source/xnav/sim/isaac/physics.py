@@ -1,0 +1,92 @@
+"""`Physics` on Isaac Lab's articulation and contact sensor, whichever engine is behind them."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+import warp as wp
+from isaaclab_newton.physics import NewtonCfg
+
+from xnav.contract.frames import to_base
+from xnav.sim.isaac.config import sensed_links
+from xnav.sim.isaac.table import assert_simulated, tabulate
+from xnav.sim.physics import Scene, State
+
+if TYPE_CHECKING:
+    from isaaclab.scene import InteractiveScene
+
+
+class IsaacPhysics:
+    def __init__(self, scene: Scene, world: "InteractiveScene") -> None:
+        """`world` comes from `scene_cfg(scene, ...)`. Next reset its simulation, and then call `start`."""
+        self._scene, self._world, self._robot, self._contacts = scene, world, world["robot"], world["contacts"]
+        self._sim_steps = round(scene.physics_dt * scene.substeps / world.physics_dt)
+        self._conjugate = torch.tensor([-1.0, -1.0, -1.0, 1.0], device=world.device)
+        self._finish = self._check_spawned
+        if isinstance(world.sim.cfg.physics, NewtonCfg):
+            from xnav.sim.isaac.reshape import Reshaper
+
+            self._finish = Reshaper(scene).finish
+
+    def start(self) -> None:
+        """Raises `AssertionError` unless the engine holds each body as it is described."""
+        body, targets = self._scene.bodies[0], self._robot.actuators.target_command
+        sensed, _ = self._contacts.find_sensors(sensed_links(body), preserve_order=True)
+        self._sensed = torch.tensor(sensed, device=self._world.device)
+        self._targets = (targets.position if body.joints[0].kp else targets.velocity).torch
+        self._finish()
+
+    def command(self, targets: torch.Tensor) -> None:
+        self._targets.copy_(targets)
+
+    def advance(self) -> None:
+        """One control step. The servos run inside the engine, so their targets are sent only once."""
+        self._world.write_data_to_sim()
+        for _ in range(self._sim_steps):
+            self._world.sim.step(render=False)
+        self._world.update(self._sim_steps * self._world.physics_dt)
+
+    def read(self) -> State:
+        data = self._robot.data
+        pose, twist = data.root_link_pose_w.torch, data.root_link_vel_w.torch
+        quat = pose[:, 3:].clone()
+        return State(
+            position=pose[:, :3].clone(),
+            quat=quat,
+            velocity=twist[:, :3].clone(),
+            spin=to_base(quat, twist[:, 3:]),
+            joint_position=data.joint_pos.torch.clone(),
+            joint_velocity=data.joint_vel.torch.clone(),
+            contact_force=self._contacts.data.net_normal_forces_w.torch.norm(dim=-1)[:, self._sensed],
+        )
+
+    def write(self, state: State, mask: torch.Tensor) -> None:
+        robot, chosen = self._robot, wp.from_torch(mask.contiguous())
+        pose = torch.cat([state.position, state.quat], 1)
+        twist = torch.cat([state.velocity, to_base(state.quat * self._conjugate, state.spin)], 1)
+        # The last write marks these worlds for all three: their link poses and warm starts are then made anew.
+        robot.write_root_link_pose_to_sim_mask(root_pose=pose, env_mask=chosen, skip_forward=True)
+        robot.write_root_link_velocity_to_sim_mask(root_velocity=twist, env_mask=chosen, skip_forward=True)
+        robot.write_joint_state_to_sim_mask(
+            position=state.joint_position.contiguous(), velocity=state.joint_velocity.contiguous(), env_mask=chosen
+        )
+
+    def _check_spawned(self) -> None:
+        data, body = self._robot.data, self._scene.bodies[0]
+        links = [self._robot.body_names.index(link.name) for link in body.links]
+        parents = [self._robot.body_names.index(joint.parent) for joint in body.joints]
+        origins = data.body_link_pos_w.torch
+        simulated = {
+            "mass": data.body_mass.torch[:, links],
+            "centre": data.body_com_pos_b.torch[:, links],
+            "inertia": data.body_inertia.torch[:, links, ::4],
+            "reach": (origins[:, links[1:]] - origins[:, parents]).norm(dim=-1),
+            "kp": data.joint_stiffness.torch,
+            "kd": data.joint_damping.torch,
+            "effort": data.joint_effort_limits.torch,
+            "armature": data.joint_armature.torch,
+            "limits": data.joint_pos_limits.torch,
+        }
+        described = tabulate(self._scene.bodies)
+        described["reach"] = np.linalg.norm(described["origin"], axis=-1)
+        assert_simulated(described, {name: values.cpu().numpy() for name, values in simulated.items()})
