@@ -50,11 +50,14 @@ def run(args: argparse.Namespace) -> int:
         student.done, student.experts = dict.fromkeys(student.done, 0), []
     student.experts = args.expert or student.experts or class_names()
     experts = distillation.load_experts(student.experts) if settings.dagger_iterations else []
-    device = choose_device(args.device, "any")
+    device = choose_device(args.device)
     student.network.to(device)
     robots = args.num_envs or (_CPU_ROBOTS if device == "cpu" else _CUDA_ROBOTS)
 
-    totals = {"wayfinder": settings.wayfinder_iterations * settings.network.wayfinder, "dagger": settings.dagger_iterations}
+    totals = {
+        "wayfinder": settings.wayfinder_iterations * settings.network.wayfinder,
+        "dagger": settings.dagger_iterations,
+    }
     spans = {name: span for name, total in totals.items() if (span := range(student.done[name], total))}
     if not spans:
         raise XNavError("every iteration is done; raise student.dagger_iterations, or start anew with --init")

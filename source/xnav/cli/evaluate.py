@@ -5,13 +5,12 @@ import json
 from pathlib import Path
 
 from xnav.cli import _trial
-from xnav.cli._options import positive
 from xnav.errors import XNavError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    _trial.add_arguments(parser)
-    parser.add_argument("--episodes", type=positive, default=200, help="(default: 200)")
+    _trial.add_arguments(parser, episodes="200")
+    parser.set_defaults(episodes=200)
     parser.add_argument(
         "--json",
         type=Path,
@@ -24,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     args.json.parent.mkdir(parents=True, exist_ok=True)
     if args.json.is_dir():
         raise XNavError(f"--json {args.json} is a folder")
-    session = _trial.prepare(args, args.episodes)
+    session = _trial.prepare(args)
 
     from tqdm import tqdm
 

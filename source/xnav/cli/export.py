@@ -29,7 +29,9 @@ def run(args: argparse.Namespace) -> None:
     if out.suffix.lower() != ".onnx":
         raise XNavError(f"--out {out} must end in .onnx")
     policy = Exportable.load(source)
-    writers = {out: policy.write_onnx} | ({out.with_suffix(".ts"): policy.write_torchscript} if args.torchscript else {})
+    writers = {out: policy.write_onnx} | (
+        {out.with_suffix(".ts"): policy.write_torchscript} if args.torchscript else {}
+    )
     for path, write in writers.items():
         difference = write(path)
         print(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB). It is within {difference:.1e} of the torch model.")

@@ -50,7 +50,9 @@ def run(args: argparse.Namespace) -> int:
     if first >= settings.agent.max_iterations:
         raise XNavError(f"the checkpoint has had {first} iterations; give a larger --max_iterations to go on")
     device = choose_device(args.device, settings.physics)
-    count = args.num_envs or (_MUJOCO_ENVS if settings.physics == "mujoco" else _CPU_ENVS if device == "cpu" else _CUDA_ENVS)
+    count = args.num_envs or (
+        _MUJOCO_ENVS if settings.physics == "mujoco" else _CPU_ENVS if device == "cpu" else _CUDA_ENVS
+    )
 
     say(f"Building {count:,} different robots for {args.task}, on {settings.physics} and {device}.")
     history = earlier.content["history"] if earlier else []

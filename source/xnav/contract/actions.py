@@ -43,4 +43,6 @@ def joint_targets(legs: Legs, action: Array, phase: Array, stride: Array, space:
 def twist(action: Array, speed: Array) -> Array:
     """Forward and turning speed `[..., 2]`, in m/s and rad/s. It never exceeds the reference `speed`."""
     forward = action[..., 0].clip(-REVERSE_SHARE, 1) * speed
-    return namespace(action).stack([forward, (TURN_SCALE_RAD_S * action[..., 1]).clip(-MAX_TURN_RAD_S, MAX_TURN_RAD_S)], -1)
+    return namespace(action).stack(
+        [forward, (TURN_SCALE_RAD_S * action[..., 1]).clip(-MAX_TURN_RAD_S, MAX_TURN_RAD_S)], -1
+    )

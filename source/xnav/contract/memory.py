@@ -69,14 +69,18 @@ class ScanMemory:
         if sweep is not None:
             # A return from inside the footprint is the robot itself.
             valid = sweep.valid & (self._footprint.distance(sweep.x, sweep.y) > 0)
-            age = xp.concat([age + FORGET_S * self._replaced(x, y, age, sweep, valid), FORGET_S * ~valid + 0 * sweep.x], 1)
+            age = xp.concat(
+                [age + FORGET_S * self._replaced(x, y, age, sweep, valid), FORGET_S * ~valid + 0 * sweep.x], 1
+            )
             x, y, hit = xp.concat([x, sweep.x], 1), xp.concat([y, sweep.y], 1), xp.concat([hit, sweep.hit], 1)
 
         # Each bearing keeps its nearest obstacle, or else its furthest free point. The rank's last digits say which.
         count, distance = x.shape[1], xp.sqrt(x * x + y * y).clip(max=SCAN_RANGE_M)
         rank = xp.where(age < FORGET_S, xp.where(hit, distance, 3 * SCAN_RANGE_M - distance), _UNKNOWN)
         empty = int(_UNKNOWN * 1000) * count
-        best = least_by_bin(whole(rank * 1000) * count + xp.arange(count, device=x.device), bearing_bin(x, y), BEARINGS, empty)
+        best = least_by_bin(
+            whole(rank * 1000) * count + xp.arange(count, device=x.device), bearing_bin(x, y), BEARINGS, empty
+        )
         known, kept = best < empty, best % count
         self.x, self.y, self.hit, distance = take(x, kept), take(y, kept), take(hit, kept) & known, take(distance, kept)
         self._age, self._pose = xp.where(known, take(age, kept), FORGET_S), pose

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -13,26 +12,44 @@ from xnav.evaluation.records import PATH_EVERY_STEPS, Record
 from xnav.evaluation.trial import PHYSICS_SUBSTEPS, Trial
 from xnav.learning.expert import Expert
 from xnav.robots.model import Body
+from xnav.runtime.policy import Policy
 from xnav.seeds import Draw, Stream, generator
 from xnav.tasks.fleet import Fleet
 from xnav.tasks.missions import EpisodeList
+from xnav.tasks.piloting import GeneralDriver
+from xnav.tasks.scanner import Scanner
 from xnav.tasks.senses import Senses
 from xnav.tasks.settings import Randomization, TaskSettings, Wide
 from xnav.tasks.simulation import simulate
 from xnav.tasks.task import NavTask
+from xnav.viewing.scene import Frame, pose_body
+from xnav.worlds import people
+from xnav.worlds.episodes import Episode
+
+_SLICE = 32
 
 
-class Driver(Protocol):
-    def __call__(self, task: NavTask) -> torch.Tensor:
-        """The robots' next actions."""
+Driver = Callable[[NavTask], torch.Tensor]
+"""Gives the robots' next actions."""
 
 
-class ExpertDriver:
-    def __init__(self, expert: Expert, device: str, blind: bool = False) -> None:
-        self._actor, self._blind = expert.actor(device), blind
+def expert_driver(expert: Expert, device: str) -> Driver:
+    actor = expert.actor(device)
+    return lambda task: actor(task.read(Senses(task, timeless=True), "policy"))
 
-    def __call__(self, task: NavTask) -> torch.Tensor:
-        return self._actor(task.read(Senses(task, blind=self._blind, timeless=True), "policy"))
+
+def exported_driver(task: NavTask, policy: Policy, scan_fov: float, safety_stop: bool, blind: bool) -> Driver:
+    def network(inputs: dict[str, torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        # ONNX Runtime skips the robots that are done, in slices that stay within the CPU's cache.
+        busy, arrays = np.flatnonzero(~task.idle), {name: value.cpu().numpy() for name, value in inputs.items()}
+        slices = np.array_split(busy, -(-len(busy) // _SLICE))
+        parts = zip(*(policy({name: array[rows] for name, array in arrays.items()}) for rows in slices), strict=True)
+        places = np.searchsorted(busy, np.arange(task.num_envs)).clip(max=len(busy) - 1)
+        actions, velocity, bearing = (torch.from_numpy(np.concatenate(p)[places]).to(task.device) for p in parts)
+        return actions, velocity, bearing
+
+    scanner = Scanner(task.fleet.nose, task.fleet.ray_noise, scan_fov, blind)
+    return GeneralDriver(task, network, policy.manifest.history, policy.manifest.chunk, scanner, safety_stop)
 
 
 def protocol_task(settings: TaskSettings, trial: Trial, bodies: list[Body], device: str) -> NavTask:
@@ -47,17 +64,19 @@ def protocol_task(settings: TaskSettings, trial: Trial, bodies: list[Body], devi
     return NavTask(settings, fleet, missions, ground, np.full(len(bodies), ground is not None))
 
 
-def run(task: NavTask, physics: str, driver: Driver, watch: Callable[[], None] | None = None) -> Iterator[tuple[int, Record]]:
-    """Yields each episode's number and record as it ends. `watch` is called before every step."""
+def run(
+    task: NavTask, physics: str, driver: Driver, show: Callable[[Frame], None] | None = None
+) -> Iterator[tuple[int, Record]]:
+    """Yields each episode's number and record as it ends. `show` is given each step of the first robot."""
     missions = task.missions
     assert isinstance(missions, EpisodeList)
     episodes, left = missions.episodes, len(missions.episodes)
     paths = [[episode.start] for episode in episodes]
     with simulate(task, physics) as step, torch.no_grad():
         while left:
-            if watch:
-                watch()
             index, steps = missions.index.cpu().numpy(), task.steps.cpu().numpy() + 1
+            if show:
+                show(_frame(task, episodes[index[0]], paths[index[0]]))
             task.idle = index >= len(episodes)
             transition = step(driver(task))
             pose, outcome = transition.pose.cpu().numpy(), transition.outcome.cpu().numpy()
@@ -70,3 +89,14 @@ def run(task: NavTask, physics: str, driver: Driver, watch: Callable[[], None] |
                     ending = (Outcome(outcome[robot]), np.array(paths[i]), steps[robot] * CONTROL_DT_S)
                     yield i, Record(episodes[i], body.footprint, *ending, body.parameters)
                     left -= 1
+
+
+def _frame(task: NavTask, episode: Episode, path: list[np.ndarray]) -> Frame:
+    """The first robot, with its course moved to where it lies on the ground."""
+    state, around = task.state, task.surroundings
+    first = (state.position, state.quat, state.joint_position, around.origin, around.people)
+    position, quat, angles, origin, crowd = (values[0].cpu().numpy() for values in first)
+    obstacles = np.vstack([episode.course.layout.obstacles, people.obstacles(crowd)])
+    obstacles[:, :2] += origin
+    robot, walked = pose_body(task.fleet.bodies[0], position, quat, angles), np.array(path)[:, :2] + origin
+    return Frame(robot, position, obstacles, episode.course.goal + origin, walked, task.scene.ground)

@@ -42,4 +42,6 @@ class Trial:
         return robot.bodies(count, Stream.EVALUATION, self.seed)
 
     def episode(self, index: int, footprint: Footprint, top_speed: float = math.inf) -> Episode:
-        return protocol_episode("course" if self.world == "rough" else self.world, footprint, self.seed, index, top_speed)
+        return protocol_episode(
+            "course" if self.world == "rough" else self.world, footprint, self.seed, index, top_speed
+        )

@@ -57,7 +57,11 @@ class Classroom:
         if self._student.wayfinder:
             senses.route_bearing, senses.seen_ranges = pilot.bearing, pilot.memory.ranges
         label = self._teacher(task.read(senses, "policy")).clamp(-ACTION_LIMIT, ACTION_LIMIT)
-        rows = {"history": pilot.inputs["history"], "context": self._context, "velocity": to_base(task.state.quat, task.state.velocity)}
+        rows = {
+            "history": pilot.inputs["history"],
+            "context": self._context,
+            "velocity": to_base(task.state.quat, task.state.velocity),
+        }
         blank = torch.zeros(task.num_envs, chunk, unified.ACTION_SIZE)
         self._open.insert(0, rows | {"actions": blank, "weights": blank.clone()})
         share = unified.widen(torch.ones_like(label)) / task.num_actions

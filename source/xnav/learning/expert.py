@@ -10,6 +10,7 @@ from rsl_rl.modules import MLP
 from xnav.errors import XNavError
 from xnav.learning import checkpoints
 from xnav.paths import ASSETS
+from xnav.robots.classes import class_names
 from xnav.settings import structure
 from xnav.tasks.settings import Settings
 
@@ -17,6 +18,8 @@ KIND = "xnav-expert"
 
 
 def shipped_expert(robot: str) -> Path:
+    if robot not in class_names():
+        raise XNavError(f"no expert ships for '{robot}'; choose from {', '.join(class_names())}, or give a checkpoint")
     return ASSETS / "experts" / f"{robot}.pt"
 
 
@@ -43,6 +46,11 @@ class Expert:
         state = self.content["actor_state_dict"]
         weights = {key.removeprefix("mlp."): value for key, value in state.items() if key.startswith("mlp.")}
         layers = [value for key, value in weights.items() if key.endswith("weight")]
-        network = MLP(layers[0].shape[1], layers[-1].shape[0], [len(layer) for layer in layers[:-1]], self.settings.agent.activation)
+        network = MLP(
+            layers[0].shape[1],
+            layers[-1].shape[0],
+            [len(layer) for layer in layers[:-1]],
+            self.settings.agent.activation,
+        )
         network.load_state_dict(weights)
         return network.requires_grad_(False).to(device)

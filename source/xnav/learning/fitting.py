@@ -55,10 +55,14 @@ class Fitter:
         self._all, self._peak = parameters, learning_rate
         self._matrices = [p for p in parameters if p.ndim == 2 and min(p.shape) > _SMALL]
         self._momenta = [torch.zeros_like(p) for p in self._matrices]
-        self._adam = torch.optim.Adam([p for p in parameters if p.ndim != 2 or min(p.shape) <= _SMALL], betas=(0.9, 0.99))
+        self._adam = torch.optim.Adam(
+            [p for p in parameters if p.ndim != 2 or min(p.shape) <= _SMALL], betas=(0.9, 0.99)
+        )
         self._updates = 0
 
-    def fit(self, loss: Callable[[dict[str, Tensor]], Tensor], replay: Replay, samples: float, progress: float) -> float:
+    def fit(
+        self, loss: Callable[[dict[str, Tensor]], Tensor], replay: Replay, samples: float, progress: float
+    ) -> float:
         """Learns from about `samples` rows, `progress` of the way through the stage, and returns the mean loss."""
         losses = []
         for _ in range(_UPDATES):

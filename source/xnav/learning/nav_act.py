@@ -24,7 +24,13 @@ class NavACT(nn.Module):
         # Speeds and delays show as differences between readings, which attention is slow to learn to take.
         self.embed_window = nn.Linear(settings.history * unified.READING_SIZE + context_size, width)
         layer = nn.TransformerDecoderLayer(
-            width, settings.heads, 2 * width, dropout=0, activation=nn.functional.silu, batch_first=True, norm_first=True
+            width,
+            settings.heads,
+            2 * width,
+            dropout=0,
+            activation=nn.functional.silu,
+            batch_first=True,
+            norm_first=True,
         )
         self.decoder = nn.TransformerDecoder(layer, settings.layers)
         for parameter in self.decoder.parameters():
@@ -81,4 +87,6 @@ def example_inputs(settings: NetworkSettings, count: int) -> dict[str, Tensor]:
         "build": ((9,), -1, 1),
         "legged": ((), 0, 1),
     }
-    return {name: torch.empty(count, *shape).uniform_(a, b, generator=generator) for name, (shape, a, b) in spans.items()}
+    return {
+        name: torch.empty(count, *shape).uniform_(a, b, generator=generator) for name, (shape, a, b) in spans.items()
+    }

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 import torch
 
 from xnav.contract import steering
+from xnav.contract.embodiment import batch
 from xnav.contract.frames import length, rotate
 from xnav.contract.memory import ScanMemory
 from xnav.learning.fitting import Fitter, Replay
 from xnav.learning.student_settings import StudentSettings
 from xnav.learning.wayfinder import Wayfinder
 from xnav.robots.classes import class_names, load_class
-from xnav.contract.embodiment import batch
 from xnav.seeds import Draw, Stream, generator
 from xnav.tasks.missions import Curriculum, uniform
 from xnav.tasks.scanner import Scanner
@@ -84,7 +84,10 @@ def teach_wayfinder(
     wayfinder: Wayfinder, scouts: Scouts, settings: StudentSettings, span: range
 ) -> Iterator[dict[str, float]]:
     count = len(scouts.footprint.front)
-    replay, fitter = Replay(settings.memory_gb, len(span) * STEPS * count), Fitter(list(wayfinder.parameters()), settings.learning_rate)
+    replay, fitter = (
+        Replay(settings.memory_gb, len(span) * STEPS * count),
+        Fitter(list(wayfinder.parameters()), settings.learning_rate),
+    )
     handover = settings.teacher_share * torch.rand_like(scouts.footprint.front)
     for iteration in span:
         progress, figures = iteration / span.stop, {}

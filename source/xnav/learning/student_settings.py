@@ -32,7 +32,7 @@ class NetworkSettings:
 class StudentSettings:
     network: NetworkSettings = field(default_factory=NetworkSettings)
     scanner: ScannerRanges = field(default_factory=ScannerRanges)
-    wayfinder_iterations: NonNegativeInt = 600
+    wayfinder_iterations: NonNegativeInt = 400
     dagger_iterations: NonNegativeInt = 400
     learning_rate: PositiveFloat = 3e-3
     passes: PositiveFloat = 2.0

@@ -31,7 +31,9 @@ class BearingFeatures(nn.Module):
         ways = signals.bearings(ROUTE_BEARINGS)
         between = np.cos(ways[:, None] - signals.bearings(signals.BEARINGS))
         self.register_buffer("between", torch.tensor(between).float(), persistent=False)
-        self.register_buffer("directions", torch.tensor(np.stack([np.cos(ways), np.sin(ways)])).float(), persistent=False)
+        self.register_buffer(
+            "directions", torch.tensor(np.stack([np.cos(ways), np.sin(ways)])).float(), persistent=False
+        )
 
     def forward(self, ranges: Tensor, seen: Tensor, goal: Tensor, footprint: Tensor) -> Tensor:
         cos, sin = self.directions

@@ -61,7 +61,9 @@ class WheelDrive:
             raise XNavError(f"a wheeled robot's readings are an Odometry, not a {type(readings).__name__}")
         values = np.array([finite(f"the odometry's {name}", value) for name, value in vars(readings).items()])
         root, forward, turn = values[:3], values[3:4], values[4:]
-        return Sensed({"odometry": signals.odometry(forward, turn)}, root, _base_pose(root, self._robot), np.eye(3), forward)
+        return Sensed(
+            {"odometry": signals.odometry(forward, turn)}, root, _base_pose(root, self._robot), np.eye(3), forward
+        )
 
     def command(
         self, sensed: Sensed, action: np.ndarray, speed: np.ndarray, resting: np.ndarray
@@ -77,7 +79,9 @@ class LegDrive:
         assert robot.legs
         self._robot, self._space, self.legs = robot, space, batch([robot.legs])
         self._names = [motor.name for motor in robot.motors]
-        self._sign, self._zero, self._lower, self._upper = np.array([(m.sign, m.zero, m.lower, m.upper) for m in robot.motors]).T
+        self._sign, self._zero, self._lower, self._upper = np.array(
+            [(m.sign, m.zero, m.lower, m.upper) for m in robot.motors]
+        ).T
         self._phase, self._stride = np.zeros(1), np.zeros(1)
         self._last: Sensed | None = None
 
@@ -118,4 +122,6 @@ class LegDrive:
         targets = (self._zero + self._sign * angles).clip(self._lower, self._upper).tolist()
         self._phase, self._stride = gait.tick(self._phase, self._stride, resting)
         self._last = sensed
-        return None, {m.name: JointTarget(target, m.kp, m.kd) for m, target in zip(self._robot.motors, targets, strict=True)}
+        return None, {
+            m.name: JointTarget(target, m.kp, m.kd) for m, target in zip(self._robot.motors, targets, strict=True)
+        }

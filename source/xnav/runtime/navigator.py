@@ -50,7 +50,11 @@ class Navigator:
     """Call `step` every 20 ms."""
 
     def __init__(
-        self, robot: Robot, policy: str | Path | Policy = "general", speed: float | None = None, safety_stop: bool = True
+        self,
+        robot: Robot,
+        policy: str | Path | Policy = "general",
+        speed: float | None = None,
+        safety_stop: bool = True,
     ) -> None:
         self.robot, self.safety_stop = robot, safety_stop
         self.policy = policy if isinstance(policy, Policy) else Policy(policy)

@@ -40,7 +40,10 @@ def guard_wheels(footprint: Footprint, memory: ScanMemory, action: Array, speed:
     allowed = xp.maximum(xp.minimum(wanted[:, 0], forward), -back)
     # Would a little of this turn swing a corner into something?
     turn = _TURN_AHEAD_RAD * xp.sign(wanted[:, 1:])
-    now, then = footprint.distance(memory.x, memory.y), footprint.distance(memory.x + turn * memory.y, memory.y - turn * memory.x)
+    now, then = (
+        footprint.distance(memory.x, memory.y),
+        footprint.distance(memory.x + turn * memory.y, memory.y - turn * memory.x),
+    )
     swings = (memory.hit & (then < -_GRAZE_M) & (then < now - _GRAZE_M)).any(-1)
     cut = allowed != wanted[:, 0]
     safe = xp.stack([xp.where(cut, allowed / speed.clip(min=1e-6), action[:, 0]), action[:, 1] * ~swings], -1)
@@ -48,7 +51,9 @@ def guard_wheels(footprint: Footprint, memory: ScanMemory, action: Array, speed:
     return safe, (cut | swings) & (abs(allowed) < 0.02) & ~turning
 
 
-def guard_legs(footprint: Footprint, memory: ScanMemory, speed: Array, forward: Array, bearing: Array) -> tuple[Array, Array]:
+def guard_legs(
+    footprint: Footprint, memory: ScanMemory, speed: Array, forward: Array, bearing: Array
+) -> tuple[Array, Array]:
     """The reference speed cut down to what is safe, and whether to stand still.
 
     A robot with no room ahead may only creep round to face another way. One that is `forward` too fast must stand.

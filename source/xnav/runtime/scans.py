@@ -73,7 +73,9 @@ def to_sweep(scan: Scan, robot: Robot, tilt: np.ndarray) -> Sweep:
     origin[2] += robot.height
     if isinstance(scan, LaserScan):
         return _laser(scan, origin, rotation)
-    points = _unproject(scan) if isinstance(scan, DepthImage) else _limited("points", numbers("points", scan.points, -1, 3))
+    points = (
+        _unproject(scan) if isinstance(scan, DepthImage) else _limited("points", numbers("points", scan.points, -1, 3))
+    )
     return _cloud(rotation @ points[np.isfinite(points @ np.ones(3))].T, origin, robot)
 
 
@@ -89,7 +91,9 @@ def _sweep(origin: np.ndarray, x: np.ndarray, y: np.ndarray, hit: np.ndarray, va
 
 def _laser(scan: LaserScan, origin: np.ndarray, rotation: np.ndarray) -> Sweep:
     ranges = _limited("ranges", numbers("ranges", scan.ranges, -1))
-    first, step, nearest = finite("angle_min, angle_increment and range_min", (scan.angle_min, scan.angle_increment, scan.range_min), 3)
+    first, step, nearest = finite(
+        "angle_min, angle_increment and range_min", (scan.angle_min, scan.angle_increment, scan.range_min), 3
+    )
     if not len(ranges) or not 0 < abs(step) * len(ranges) < 2 * math.tau:
         raise XNavError(f"{len(ranges)} rays at an angle_increment of {step} make no scan; angles are in radians")
     if not scan.range_max > nearest:
@@ -110,7 +114,9 @@ def _unproject(image: DepthImage) -> np.ndarray:
     fx, fy, cx, cy = finite("fx, fy, cx and cy", (image.fx, image.fy, image.cx, image.cy), 4)
     if min(fx, fy) <= 0:
         raise XNavError(f"fx and fy must be above zero, not {fx} and {fy}")
-    rows, columns = (np.arange(0, n, max(n // most, 1)) for n, most in zip(raw.shape, (_DEPTH_ROWS, _DEPTH_COLUMNS), strict=True))
+    rows, columns = (
+        np.arange(0, n, max(n // most, 1)) for n, most in zip(raw.shape, (_DEPTH_ROWS, _DEPTH_COLUMNS), strict=True)
+    )
     depth = raw[np.ix_(rows, columns)] * (1.0 if raw.dtype.kind == "f" else 0.001)
     depth = np.where(depth > 0, depth.clip(max=2 * SCAN_RANGE_M), np.nan)
     return np.stack([depth, depth * ((cx - columns) / fx), depth * ((cy - rows) / fy)[:, None]], -1).reshape(-1, 3)
@@ -122,7 +128,11 @@ def _cloud(offsets: np.ndarray, origin: np.ndarray, robot: Robot) -> Sweep:
     distance, height, outline = np.sqrt(x * x + y * y), z + origin[2], robot.footprint
     ahead, aside = _STRIDE_REACH_M if robot.legs else (0.0, 0.0)
     along = x + origin[0]
-    own = (along < outline.front + ahead) & (along > -outline.rear - ahead) & (abs(y + origin[1]) < outline.half_width + aside)
+    own = (
+        (along < outline.front + ahead)
+        & (along > -outline.rear - ahead)
+        & (abs(y + origin[1]) < outline.half_width + aside)
+    )
     hit = ~own & (height > FLOOR_M + _TILT_ERROR_RAD * (distance - 2).clip(min=0)) & (height < robot.top + _HEADROOM_M)
     bins = bearing_bin(x, y)[None]
     nearest = least_by_bin(np.where(hit, distance, math.inf)[None], bins, BEARINGS, math.inf)[0]

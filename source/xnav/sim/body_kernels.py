@@ -60,7 +60,9 @@ def rod_gap(o: Obstacle, top: float, a: wp.vec3, b: wp.vec3) -> float:
         rising = solid_distance(o, top, wp.lerp(a, b, t + 0.004)) > solid_distance(o, top, wp.lerp(a, b, t - 0.004))
         t += wp.where(rising, -step, step)
         step /= 2.0
-    return wp.min(solid_distance(o, top, wp.lerp(a, b, t)), wp.min(solid_distance(o, top, a), solid_distance(o, top, b)))
+    return wp.min(
+        solid_distance(o, top, wp.lerp(a, b, t)), wp.min(solid_distance(o, top, a), solid_distance(o, top, b))
+    )
 
 
 @wp.func

@@ -23,7 +23,7 @@ def compile_body(body: Body, ground: Ground | None, physics_dt: float) -> mujoco
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE | mujoco.mjtDisableBit.mjDSBL_ISLAND
     spec.option.tolerance = 1e-5
     add_ground(spec, ground)
-    built = {}
+    built: dict[str, mujoco.MjsBody] = {}
     for link in body.links:
         joint = link.joint
         parent = built[joint.parent] if joint else spec.worldbody

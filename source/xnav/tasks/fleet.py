@@ -60,7 +60,12 @@ class Fleet:
         motors = ("motor_p_gain", "motor_d_gain", "motor_torque") if self.legs else ("acceleration", "turn_response")
         self.physics = tensor(
             [
-                (c.delay_steps / 2 - 1, 3 * (c.friction[1] - 0.8), c.payload - 1, *(b.parameters[n] - 1 for n in motors))
+                (
+                    c.delay_steps / 2 - 1,
+                    3 * (c.friction[1] - 0.8),
+                    c.payload - 1,
+                    *(b.parameters[n] - 1 for n in motors),
+                )
                 for b, c in zip(bodies, conditions, strict=True)
             ]
         )

@@ -36,9 +36,9 @@ class ScannerRanges:
 class Scanner:
     """Each is the evaluation protocol's, on the trunk's front, until `randomize` changes it."""
 
-    def __init__(self, nose: Tensor, noise: Tensor, fov_deg: float) -> None:
+    def __init__(self, nose: Tensor, noise: Tensor, fov_deg: float, blind: bool = False) -> None:
         zeros = torch.zeros_like(nose)
-        self._noise, self._fov = noise, zeros + math.radians(fov_deg)
+        self._noise, self._blind, self._fov = noise, blind, zeros + math.radians(fov_deg)
         self._mount = torch.stack([nose, zeros, zeros], 1)
         self._range, self._dropout = zeros + SCAN_RANGE_M, zeros
         self._spacing, self._period, self._latency = zeros.long() + 1, zeros.long() + 1, zeros.long()
@@ -71,8 +71,11 @@ class Scanner:
         then = torch.take_along_dim(self._poses, self._latency[:, None, None], 1)[:, 0]
         sensor = then + torch.cat([rotate(self._mount[:, :2], then[:, 2]), self._mount[:, 2:]], 1)
         exact, reach = surroundings.scan(sensor, self._fov, BEARINGS, SCAN_RANGE_M), self._range[:, None]
-        hit = exact < reach
-        ranges, angles = torch.where(hit, noisy(exact, self._noise), reach), self._mount[:, 2:] + self._fov[:, None] * self._fractions
+        hit = (exact < reach) & (not self._blind)
+        ranges, angles = (
+            torch.where(hit, noisy(exact, self._noise), reach),
+            self._mount[:, 2:] + self._fov[:, None] * self._fractions,
+        )
         valid = (torch.rand_like(exact) >= self._dropout[:, None]) & (steps % self._period == 0)[:, None] & (ranges > 0)
         valid &= torch.arange(BEARINGS, device=pose.device) % self._spacing[:, None] == 0
         x, y = self._mount[:, :1] + ranges * angles.cos(), self._mount[:, 1:2] + ranges * angles.sin()

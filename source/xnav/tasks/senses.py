@@ -29,8 +29,6 @@ class Senses:
     """One step's readings, with their noise. A student that reads these sees the same noise as its expert."""
 
     task: "NavTask"
-    blind: bool = False
-    """Hides every obstacle, and points the route at the goal."""
     timeless: bool = False
     """Holds the time left fixed, for an expert that labels or is scored."""
     route_bearing: Tensor | None = None
@@ -63,8 +61,6 @@ class Senses:
 
     def ranges(self, reach: float) -> Tensor:
         pose = self.task.pose
-        if self.blind:
-            return pose.new_full((len(pose), signals.BEARINGS), reach)
         if self.seen_ranges is not None:
             return self.seen_ranges.clamp(max=reach)
         ranges = self.task.surroundings.scan(pose, torch.full_like(pose[:, 0], math.tau), signals.BEARINGS, reach)
@@ -82,7 +78,7 @@ class Senses:
     def route(self) -> Tensor:
         task = self.task
         bearing = task.route_bearing if self.route_bearing is None else self.route_bearing
-        return signals.route(torch.atan2(task.goal[:, 1], task.goal[:, 0]) if self.blind else bearing, task.pace)
+        return signals.route(bearing, task.pace)
 
     @property
     def heights(self) -> Tensor:
@@ -118,7 +114,9 @@ SIGNALS = {
     "odometry": Signal("2 x forward m/s, 0.5 x turning rad/s", lambda s: s.odometry, ("wheeled",)),
     "legs": Signal("feet or joints, and their speeds", lambda s: s.legs, _LEGGED),
     "actions": Signal("the last three, newest first", lambda s: s.task.actions.flatten(1)),
-    "clock": Signal("the gait's sine, cosine and stride", lambda s: signals.clock(s.task.phase, s.task.stride), _LEGGED),
+    "clock": Signal(
+        "the gait's sine, cosine and stride", lambda s: signals.clock(s.task.phase, s.task.stride), _LEGGED
+    ),
     "rhythm": Signal("clock times motion", lambda s: s.rhythm, _LEGGED),
     "goal": Signal("metres, within 1 m", lambda s: signals.goal(s.task.goal, signals.GOAL_HORIZON_M)),
     "far_goal": Signal("within 8 m", lambda s: 3 * signals.goal(s.task.goal, signals.SCAN_RANGE_M)),
@@ -141,7 +139,9 @@ def signal_groups(settings: TaskSettings) -> dict[str, list[str]]:
     groups = {"policy": settings.observations.policy, "critic": settings.observations.critic}
     for group, names in groups.items():
         if unknown := [name for name in names if name not in SIGNALS]:
-            raise XNavError(f"env.observations.{group}: unknown signal '{unknown[0]}'; choose from {', '.join(SIGNALS)}")
+            raise XNavError(
+                f"env.observations.{group}: unknown signal '{unknown[0]}'; choose from {', '.join(SIGNALS)}"
+            )
         groups[group] = [name for name in names if settings.robot.kind in SIGNALS[name].kinds]
         if not groups[group]:
             raise XNavError(f"env.observations.{group} names no signal that a {settings.robot.kind} robot has")

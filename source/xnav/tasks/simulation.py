@@ -1,5 +1,7 @@
 """Runs a task on the chosen physics back end."""
 
+import ctypes
+import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,10 +11,19 @@ from xnav.errors import XNavError
 from xnav.tasks.task import NavTask, Transition
 
 Step = Callable[[torch.Tensor], Transition]
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-def choose_device(requested: str | None, physics: str) -> str:
-    """CUDA where there is one and the back end can use it, else the CPU."""
+def keep_freed_memory() -> None:
+    """Stops glibc from giving each large tensor's pages back to the system, which can triple the cost of CPU maths."""
+    if platform.libc_ver()[0] == "glibc":
+        for option in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, 1 << 30)
+
+
+def choose_device(requested: str | None, physics: str = "") -> str:
+    """CUDA where there is one and the back end can use it, else the CPU. Readies this process to compute on it."""
+    keep_freed_memory()
     if requested is None:
         return "cuda:0" if torch.cuda.is_available() and physics != "mujoco" else "cpu"
     kind, _, index = requested.partition(":")

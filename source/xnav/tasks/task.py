@@ -129,7 +129,9 @@ class NavTask:
         for cause, label in ((fell, Outcome.FALL), (collided, Outcome.COLLISION), (diverged, Outcome.DIVERGED)):
             outcome = torch.where(cause, label, outcome)
         terminated = failed | (out_of_time & self.settings.curriculum.end_is_final)
-        total, terms = reward.reward(self.settings.reward, self._motion(collided), self._stride(joint_velocity, gravity))
+        total, terms = reward.reward(
+            self.settings.reward, self._motion(collided), self._stride(joint_velocity, gravity)
+        )
         step = Transition(torch.where(diverged, 0, total), terminated, ended & ~terminated, outcome * ended, self.pose)
         self._tally.add(terms | {"total": total}, step.outcome)
 

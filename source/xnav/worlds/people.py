@@ -7,7 +7,7 @@ import numpy as np
 from xnav.contract.arrays import Array, namespace
 from xnav.contract.embodiment import Footprint
 from xnav.contract.frames import length, rotate
-from xnav.worlds.layout import FLOOR_M, Layout
+from xnav.worlds.layout import FLOOR_M, Layout, cylinder
 
 RADIUS_M, HEIGHT_M = 0.25, 1.7
 SPEED_M_S = 0.5
@@ -20,7 +20,7 @@ def draw_walk(rng: np.random.Generator, layout: Layout, near: np.ndarray, keep_o
         start, heading = near + rng.uniform(-3.5, 3.5, 2), rng.uniform(0, math.tau)
         walk = np.stack([start, start + rng.uniform(1.5, 4) * np.array([math.cos(heading), math.sin(heading)])])
         inside = abs(walk).max() < FLOOR_M / 2 and math.dist(start, near) > keep_off + RADIUS_M
-        if inside and layout.clearance(np.linspace(*walk, 20)).min() > RADIUS_M + 0.05:
+        if inside and layout.clearance(np.linspace(walk[0], walk[1], 20)).min() > RADIUS_M + 0.05:
             return walk
     return None
 
@@ -29,6 +29,11 @@ def positions(walks: Array, walked: Array) -> Array:
     """Where people `[..., people, 2]` stand after walking `walked` metres to and fro."""
     start, span = walks[..., 0, :], walks[..., 1, :] - walks[..., 0, :]
     return start + span * (1 - abs((walked / length(span)) % 2 - 1))[..., None]
+
+
+def obstacles(at: np.ndarray) -> np.ndarray:
+    """People standing `at` `[people, 2]`, as a layout's obstacle rows."""
+    return np.array([cylinder(x, y, RADIUS_M, HEIGHT_M) for x, y in at]).reshape(-1, 7)
 
 
 def advance(walks: Array, walked: Array, pose: Array, footprint: Footprint, dt: float) -> Array:

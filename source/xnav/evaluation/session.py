@@ -1,0 +1,87 @@
+"""Brings a policy, robots, a world and a simulator together, for `evaluate` and `play`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from xnav.errors import XNavError
+from xnav.evaluation.records import Record
+from xnav.evaluation.trial import Trial
+from xnav.robots.classes import load_class
+from xnav.runtime.policy import Policy
+from xnav.viewing.scene import Frame
+
+PHYSICS = {"newton": "newton_mjwarp", "physx": "ovphysx", "mujoco": "mujoco"}
+Show = Callable[[Frame], None]
+
+
+@dataclass(frozen=True)
+class Request:
+    policy: str
+    robot: str | None
+    world: str
+    episodes: int
+    seed: int
+    sim: str | None = None
+    device: str | None = None
+    scan_fov: float = 270.0
+    safety_stop: bool = True
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.scan_fov <= 360:
+            raise XNavError(f"--scan-fov is in degrees, from 1 to 360, not {self.scan_fov}")
+
+    @property
+    def blind(self) -> bool:
+        """The control: the general policy with no scan and no safety stop, so that it heads straight for the goal."""
+        return self.policy == "straight"
+
+
+@dataclass(frozen=True)
+class Session:
+    facts: dict[str, Any]
+    """What was run, for the report."""
+    run: Callable[[Show | None], Iterator[tuple[int, Record]]]
+    """Yields each episode's number and record. Given a `Show`, it runs them one after another and shows each step."""
+
+
+def prepare(request: Request) -> Session:
+    """Checks the whole request before any simulator starts."""
+    exported = request.policy in ("general", "straight") or Path(request.policy).suffix.lower() == ".onnx"
+    policy = Policy("general" if request.blind else request.policy) if exported else None
+    facts = {"policy": request.policy, "world": request.world, "seed": request.seed}
+    if policy:
+        stop = request.safety_stop and not request.blind
+        facts |= {"policy_sha256": policy.sha256, "scan_fov": request.scan_fov, "safety_stop": stop}
+    return _batched(request, policy, facts)
+
+
+def _batched(request: Request, policy: Policy | None, facts: dict[str, Any]) -> Session:
+    from xnav.evaluation import batched
+    from xnav.learning.checkpoints import file_hash
+    from xnav.learning.expert import Expert, shipped_expert
+    from xnav.tasks.settings import TaskSettings, task_robot
+    from xnav.tasks.simulation import choose_device
+
+    trial, sim = Trial(request.world, request.episodes, request.seed), request.sim or "newton"
+    device, name = choose_device(request.device, PHYSICS[sim]), request.robot or "quad-small"
+    if policy:
+        settings = TaskSettings(load_class(name), actions=policy.manifest.action_space)
+        policy.require(legged=settings.robot.kind == "quadruped")
+    else:
+        expert = Expert.load(shipped_expert(name) if request.policy == "expert" else Path(request.policy))
+        name, settings = request.robot or task_robot(expert.content["task"]), expert.settings.env
+        expert.require_kind((robot := load_class(name)).kind)
+        settings.robot, facts["policy_sha256"] = robot, file_hash(expert.path)
+
+    def run(show: Show | None) -> Iterator[tuple[int, Record]]:
+        bodies = trial.bodies(settings.robot)
+        task = batched.protocol_task(settings, trial, bodies[:1] if show else bodies, device)
+        if policy:
+            driver = batched.exported_driver(task, policy, request.scan_fov, facts["safety_stop"], request.blind)
+        else:
+            driver = batched.expert_driver(expert, device)
+        return batched.run(task, PHYSICS[sim], driver, show)
+
+    return Session(facts | {"robot": name, "sim": sim, "device": device}, run)
