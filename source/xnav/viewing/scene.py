@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from xnav.robots.model import Body, Shape
-from xnav.worlds.ground import CELL_M, Ground
+from xnav.worlds.ground import Ground, on_ground
 
 Colour = tuple[int, int, int]
 Kind = Literal["box", "cylinder", "sphere"]
@@ -79,18 +79,6 @@ def pose_shape(shape: Shape, origin: np.ndarray, rotation: np.ndarray, colour: C
     cos, sin = np.cos(shape.roll), np.sin(shape.roll)
     roll = np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
     return Solid(shape.kind, extents, origin + rotation @ shape.position, colour, rotation @ roll)
-
-
-def on_ground(xy: np.ndarray, ground: Ground | None) -> np.ndarray:
-    """Points `[..., 2]` as `[..., 3]`, at the height of the ground under them."""
-    xy = np.asarray(xy, dtype=float)[..., :2]
-    z = np.zeros(xy.shape[:-1])
-    if ground is not None:
-        cell = ((xy - ground.corner) / CELL_M).clip(0, np.array(ground.heights.shape) - 1.001)
-        (i, j), (u, v) = np.moveaxis(cell.astype(int), -1, 0), np.moveaxis(cell % 1, -1, 0)
-        h = ground.heights
-        z = (1 - u) * ((1 - v) * h[i, j] + v * h[i, j + 1]) + u * ((1 - v) * h[i + 1, j] + v * h[i + 1, j + 1])
-    return np.concatenate([xy, z[..., None]], -1)
 
 
 def goal_ring(goal: np.ndarray, ground: Ground | None) -> np.ndarray:

@@ -36,3 +36,15 @@ def draw_ground(rng: np.random.Generator) -> Ground:
     hills *= math.tan(SLOPE_RAD) / np.hypot(*np.gradient(hills, CELL_M)).max()
     rough = hills + rng.uniform(-BUMP_M, BUMP_M, hills.shape)
     return Ground(np.concatenate([np.zeros((round(FLAT_SIDE_M / CELL_M), count)), rough]).astype(np.float32))
+
+
+def on_ground(xy: np.ndarray, ground: Ground | None) -> np.ndarray:
+    """Points `[..., 2]` as `[..., 3]`, at the height of the ground under them."""
+    xy = np.asarray(xy, dtype=float)[..., :2]
+    z = np.zeros(xy.shape[:-1])
+    if ground is not None:
+        cell = ((xy - ground.corner) / CELL_M).clip(0, np.array(ground.heights.shape) - 1.001)
+        (i, j), (u, v) = np.moveaxis(cell.astype(int), -1, 0), np.moveaxis(cell % 1, -1, 0)
+        h = ground.heights
+        z = (1 - u) * ((1 - v) * h[i, j] + v * h[i, j + 1]) + u * ((1 - v) * h[i + 1, j] + v * h[i + 1, j + 1])
+    return np.concatenate([xy, z[..., None]], -1)

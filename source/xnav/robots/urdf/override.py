@@ -1,0 +1,65 @@
+"""The small YAML file that overrides any guess. Lengths are in metres, and places are in the root frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import PositiveFloat
+
+from xnav.settings import read_yaml, structure
+
+Direction = Literal["x", "+x", "-x", "y", "+y", "-y", "z", "+z", "-z"]
+Knee = Literal["backward", "forward"]
+LEGS_ONLY = ("knees", "calf_length", "foot_radius", "kp", "kd")
+WHEELS_ONLY = ("wheels", "wheel_radius", "track", "top_turn")
+
+
+@dataclass(frozen=True)
+class Sensor:
+    link: str | None = None
+    """The link that `xyz` and `rpy` are measured from, in place of the root."""
+    xyz: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    rpy: tuple[float, float, float] = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Distances from the base frame's origin."""
+
+    front: PositiveFloat | None = None
+    rear: PositiveFloat | None = None
+    half_width: PositiveFloat | None = None
+
+
+@dataclass(frozen=True)
+class Override:
+    sensor: Sensor | None = None
+    top_speed: PositiveFloat | None = None
+    top_turn: PositiveFloat | None = None
+    footprint: Outline = field(default_factory=Outline)
+    top: PositiveFloat | None = None
+    mass: PositiveFloat | None = None
+    forward: Direction | None = None
+    up: Direction | None = None
+    knees: tuple[Knee, Knee] | None = None
+    """Which way the front and the rear ones point."""
+    calf_length: PositiveFloat | None = None
+    foot_radius: PositiveFloat | None = None
+    kp: PositiveFloat | None = None
+    kd: PositiveFloat | None = None
+    wheels: list[str] | None = None
+    """The driven wheels' joints."""
+    wheel_radius: PositiveFloat | None = None
+    track: PositiveFloat | None = None
+    """The one that turning acts as if it had."""
+    xacro_args: dict[str, str | bool | int | float] = field(default_factory=dict)
+
+
+OverrideSource = str | Path | Mapping[str, Any] | None
+
+
+def load_override(source: OverrideSource) -> Override:
+    if source is None or isinstance(source, Mapping):
+        return structure(Override, source or {}, "the override")
+    return structure(Override, read_yaml(Path(source)), str(source))

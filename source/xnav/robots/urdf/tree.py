@@ -1,0 +1,135 @@
+"""A URDF's links and joints, all placed in the root frame with every joint at zero.
+
+In that form a joint is only a line to turn about, however the maker chose to turn its frame.
+"""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xnav.robots.urdf.shapes import Collider, Mass, combined
+
+PARALLEL = math.cos(math.radians(5))
+X, Y, Z = np.eye(3)
+
+
+@dataclass(frozen=True)
+class Hinge:
+    """A joint that moves. What the URDF leaves unstated is infinite, or zero for effort and velocity."""
+
+    name: str
+    point: np.ndarray
+    axis: np.ndarray
+    slides: bool
+    lower: float
+    upper: float
+    effort: float
+    velocity: float
+    damping: float
+    friction: float
+
+    @property
+    def spins(self) -> bool:
+        """Whether it can go all the way round."""
+        return not self.slides and self.upper - self.lower > 0.95 * math.tau
+
+    def along(self, direction: np.ndarray) -> bool:
+        return not self.slides and abs(self.axis @ direction) > PARALLEL
+
+    def motion(self, amount: float) -> np.ndarray:
+        motion = np.eye(4)
+        if self.slides:
+            motion[:3, 3] = amount * self.axis
+        else:
+            cross = np.cross(np.eye(3), self.axis)
+            motion[:3, :3] += math.sin(amount) * cross + (1 - math.cos(amount)) * cross @ cross
+            motion[:3, 3] = self.point - motion[:3, :3] @ self.point
+        return motion
+
+    def moved(self, motion: np.ndarray) -> "Hinge":
+        return replace(self, point=motion[:3, :3] @ self.point + motion[:3, 3], axis=motion[:3, :3] @ self.axis)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One link, or several that move as one."""
+
+    name: str
+    parent: str | None
+    hinge: Hinge | None
+    frames: dict[str, np.ndarray]
+    """The pose of each of its links."""
+    mass: Mass
+    colliders: tuple[Collider, ...]
+    absent: tuple[str, ...] = ()
+    """Its links whose collision mesh could not be read."""
+
+    def moved(self, motion: np.ndarray) -> "Piece":
+        return replace(
+            self,
+            hinge=self.hinge and self.hinge.moved(motion),
+            frames={name: motion @ pose for name, pose in self.frames.items()},
+            mass=self.mass.moved(motion),
+            colliders=tuple(collider.moved(motion) for collider in self.colliders),
+        )
+
+    @property
+    def joint(self) -> Hinge:
+        assert self.hinge
+        return self.hinge
+
+
+Tree = dict[str, Piece]
+"""By name: the root first, and parents before their children."""
+
+
+def root_of(tree: Tree) -> Piece:
+    return next(iter(tree.values()))
+
+
+def children(tree: Tree, piece: Piece) -> list[Piece]:
+    return [other for other in tree.values() if other.parent == piece.name]
+
+
+def lineage(tree: Tree, piece: Piece) -> list[Piece]:
+    """The pieces from the root's child down to `piece`."""
+    line = []
+    while piece.parent is not None:
+        line.append(piece)
+        piece = tree[piece.parent]
+    return line[::-1]
+
+
+def posed(tree: Tree, amounts: Mapping[str, float], root: np.ndarray | None = None) -> Tree:
+    """With the named joints moved, and the whole moved by `root`."""
+    motions: dict[str | None, np.ndarray] = {None: np.eye(4) if root is None else root}
+    for name, piece in tree.items():
+        motions[name] = motions[piece.parent]
+        if piece.hinge and piece.hinge.name in amounts:
+            motions[name] = motions[name] @ piece.hinge.motion(amounts[piece.hinge.name])
+    return {name: piece.moved(motions[name]) for name, piece in tree.items()}
+
+
+def welded(tree: Tree, moving: Collection[str]) -> Tree:
+    """With only the `moving` joints left. The others are held as near to zero as their limits allow."""
+    held = [piece.hinge for piece in tree.values() if piece.hinge and piece.hinge.name not in moving]
+    tree = posed(tree, {hinge.name: min(max(0.0, hinge.lower), hinge.upper) for hinge in held})
+    heads: dict[str | None, str] = {}
+    groups: dict[str, list[Piece]] = {}
+    for name, piece in tree.items():
+        leads = piece.parent is None or (piece.hinge and piece.hinge.name in moving)
+        heads[name] = name if leads else heads[piece.parent]
+        groups.setdefault(heads[name], []).append(piece)
+    return {
+        name: replace(
+            group[0],
+            parent=heads.get(group[0].parent),
+            frames={link: pose for piece in group for link, pose in piece.frames.items()},
+            mass=combined([piece.mass for piece in group]),
+            colliders=tuple(collider for piece in group for collider in piece.colliders),
+            absent=tuple(link for piece in group for link in piece.absent),
+        )
+        for name, group in groups.items()
+    }
