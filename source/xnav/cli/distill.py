@@ -5,7 +5,6 @@ Settings take overrides, such as student.memory_gb=8 or presets=paper. Ctrl-C sa
 """
 
 import argparse
-from functools import partial
 from pathlib import Path
 
 from xnav.cli._options import add_seed_and_device, add_training_options, command_line, say
@@ -29,12 +28,12 @@ def run(args: argparse.Namespace) -> int:
 
     from xnav.learning import distillation
     from xnav.learning.nav_act import NavACT
-    from xnav.learning.run import latest_checkpoint, new_folder, supervise
+    from xnav.learning.ranks import join
+    from xnav.learning.run import Run, latest_checkpoint
     from xnav.learning.student import SHIPPED, Student
     from xnav.learning.student_settings import load_student_settings
     from xnav.robots.classes import class_names
     from xnav.settings import plain
-    from xnav.tasks.simulation import choose_device
 
     source = args.checkpoint or args.init
     path = latest_checkpoint(args.log_dir) if source == "latest" else SHIPPED if source == "general" else source
@@ -50,32 +49,7 @@ def run(args: argparse.Namespace) -> int:
         student.done, student.experts = dict.fromkeys(student.done, 0), []
     student.experts = args.expert or student.experts or class_names()
     experts = distillation.load_experts(student.experts) if settings.dagger_iterations else []
-    device = choose_device(args.device)
-    student.network.to(device)
-    robots = args.num_envs or (_CPU_ROBOTS if device == "cpu" else _CUDA_ROBOTS)
-
-    totals = {
-        "wayfinder": settings.wayfinder_iterations * settings.network.wayfinder,
-        "dagger": settings.dagger_iterations,
-    }
-    spans = {name: span for name, total in totals.items() if (span := range(student.done[name], total))}
-    if not spans:
-        raise XNavError("every iteration is done; raise student.dagger_iterations, or start anew with --init")
-    stages = {
-        "wayfinder": partial(distillation.wayfinder_stage, device=device),
-        "dagger": partial(distillation.dagger_stage, experts=experts),
-    }
-    folder = new_folder(args.log_dir, args.run_name)
-
-    def save(name: str, steps_each: int, iteration: int) -> Path:
-        student.done[name], student.history[-1]["steps"] = iteration, (iteration - spans[name].start) * steps_each
-        return student.save(folder / f"model_{sum(student.done.values())}.pt")
-
-    for name, span in spans.items():
-        say(f"Stage '{name}', with {robots:,} robots. Logging to {folder / name}")
-        student.history.append({"command": command_line("distill"), "seed": args.seed, "stage": name, "steps": 0})
-        with stages[name](student, span, robots, args.seed) as (iterations, steps_each):
-            if status := supervise(iterations, span, steps_each, folder / name, partial(save, name, steps_each), say):
-                return status
-    say(f"Export it with: xnav export --policy {latest_checkpoint(args.log_dir)}")
-    return 0
+    with join(args.device) as ranks:
+        robots = args.num_envs or (_CPU_ROBOTS if ranks.device == "cpu" else _CUDA_ROBOTS)
+        stage = {"command": command_line("distill"), "seed": args.seed}
+        return distillation.distill(student, experts, robots, stage, Run(args.log_dir, args.run_name, ranks, say))

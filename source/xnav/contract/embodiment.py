@@ -46,6 +46,11 @@ class Footprint:
     def half_diagonal(self) -> Array:
         return (self.length**2 + self.width**2) ** 0.5 / 2
 
+    @property
+    def berth(self) -> Array:
+        """The half width that a route allows for. A long robot needs more, because its ends swing out in a turn."""
+        return self.half_width + 0.1 * (self.length - self.width).clip(min=0)
+
     def distance(self, x: Array, y: Array) -> Array:
         """From the rectangle to points `[..., n]` of the level frame, negative inside it."""
         xp = namespace(x)
@@ -116,13 +121,20 @@ class Legs:
         """Mass times height, relative to the reference robot. Gains and torques scale with it."""
         return self.mass * self.height / _REFERENCE_LOAD_KG_M
 
+    @cached_property
+    def _bracing(self) -> Array:
+        """Bent knees are springs, on which a short or narrow robot would topple. These fits keep it standing, with
+        its servos at 70% of their gains."""
+        pitch, roll = self.knee_lever / self.hip_x, self.knee_lever / (self.hip_y + self.offset)
+        return namespace(pitch).maximum(0.5 + 1.45 * pitch**2, 0.75 + 0.5 * roll**2).clip(1.3, 5.0)
+
     @property
     def kp(self) -> Array:
-        return _REFERENCE_KP * self.load
+        return _REFERENCE_KP * self.load * self._bracing
 
     @property
     def kd(self) -> Array:
-        return _REFERENCE_KD * self.load
+        return _REFERENCE_KD * self.load * self._bracing
 
     @property
     def torque_limit(self) -> Array:

@@ -65,7 +65,7 @@ def proximity(footprint: Footprint, ranges: Array) -> Array:
     """`[..., SECTORS]`: how near each sector's nearest obstacle is to the footprint. Zero is out of reach."""
     x, y = constant(DIRECTIONS, ranges)
     gaps = footprint.distance(ranges * x, ranges * y).reshape(*ranges.shape[:-1], SECTORS, -1)
-    return 2 * (1 - namespace(ranges).amin(gaps, -1) / PROXIMITY_HORIZON_M).clip(0, 1.2) ** 2
+    return 2 * (1 - namespace(ranges).amin(gaps, -1) / PROXIMITY_HORIZON_M).clip(0.0, 1.2) ** 2
 
 
 def outline(footprint: Footprint) -> Array:

@@ -17,6 +17,7 @@ from xnav.contract.goal import CONTROL_DT_S
 from xnav.learning.expert import Expert
 from xnav.learning.fitting import Fitter, Replay
 from xnav.learning.nav_act import NavACT
+from xnav.learning.ranks import Ranks
 from xnav.learning.student_settings import StudentSettings
 from xnav.tasks.piloting import GeneralDriver
 from xnav.tasks.scanner import Scanner
@@ -83,12 +84,12 @@ def imitation_loss(student: NavACT, rows: dict[str, Tensor]) -> Tensor:
 
 
 def teach_student(
-    student: NavACT, classrooms: list[Classroom], settings: StudentSettings, span: range
+    student: NavACT, classrooms: list[Classroom], settings: StudentSettings, span: range, ranks: Ranks
 ) -> Iterator[dict[str, float]]:
     each = STEPS * sum(room.task.num_envs for room in classrooms)
     replay, device = Replay(settings.memory_gb, len(span) * each), student.past.device
     parameters = [p for name, p in student.named_parameters() if not name.startswith("wayfinder.")]
-    fitter = Fitter(parameters, settings.learning_rate)
+    fitter = Fitter(parameters, settings.learning_rate, ranks)
     for iteration in span:
         progress, ends = iteration / span.stop, Counter[str]()
         for room in classrooms:

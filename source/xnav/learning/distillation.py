@@ -1,25 +1,23 @@
-"""Sets up distillation's two stages."""
+"""Runs distillation's two stages."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-
-import torch
+from typing import Any
 
 from xnav.errors import XNavError
 from xnav.learning import dagger, scouting
 from xnav.learning.expert import Expert, shipped_expert
-from xnav.learning.run import Figures
+from xnav.learning.run import Run
 from xnav.learning.student import Student
 from xnav.robots.classes import class_names
-from xnav.seeds import Draw, Stream, generator
 from xnav.settings import plain
+from xnav.tasks.missions import Curriculum
 from xnav.tasks.simulation import simulate
 from xnav.tasks.task import NavTask
 
-Stage = tuple[Iterator[Figures], int]
-"""Its iterations, and the steps that each takes."""
 _PARTS = 1000
 """Keeps a student's bodies apart from those that its experts saw."""
 _WHEELED_SHARE = 0.5
@@ -33,32 +31,57 @@ def load_experts(names: list[str]) -> list[Expert]:
     return experts
 
 
-@contextmanager
-def wayfinder_stage(student: Student, span: range, robots: int, seed: int, device: str) -> Iterator[Stage]:
-    assert student.network.wayfinder
-    part = _PARTS * len(student.history)
-    torch.manual_seed(int(generator(Stream.TRAINING, seed, Draw.NOISE, part).integers(2**62)))
-    scouts = scouting.Scouts(student.settings, robots, seed, part, device)
-    yield scouting.teach_wayfinder(student.network.wayfinder, scouts, student.settings, span), scouting.STEPS * robots
+def distill(student: Student, experts: list[Expert], robots: int, stage: dict[str, Any], run: Run) -> int:
+    """Runs what is left of both stages. `stage` holds the command and seed. Returns the exit status."""
+    settings, ranks = student.settings, run.ranks
+    totals = {
+        "wayfinder": settings.wayfinder_iterations * settings.network.wayfinder,
+        "dagger": settings.dagger_iterations,
+    }
+    spans = {name: span for name, total in totals.items() if (span := range(student.done[name], total))}
+    if not spans:
+        raise XNavError("every iteration is done; raise student.dagger_iterations, or start anew with --init")
+    student.network.to(ranks.device)
+
+    def save(name: str, steps_each: int, iteration: int) -> Path:
+        student.done[name], student.history[-1]["steps"] = iteration, (iteration - spans[name].start) * steps_each
+        return student.save(run.folder / f"model_{sum(student.done.values())}.pt")
+
+    for name, span in spans.items():
+        run.say(f"Stage '{name}', with {robots:,} robots.")
+        student.history.append(stage | {"stage": name, "steps": 0})
+        seed, part = stage["seed"], ranks.part(_PARTS * len(student.history))
+        with ExitStack() as stack:
+            if name == "wayfinder":
+                assert student.network.wayfinder
+                scouts = scouting.Scouts(settings, robots, seed, part, ranks.device)
+                iterations = scouting.teach_wayfinder(student.network.wayfinder, scouts, settings, span, ranks)
+                each = ranks.count * scouting.STEPS * robots
+            else:
+                rooms = list(_classrooms(student, experts, robots, seed, part, stack))
+                iterations = dagger.teach_student(student.network, rooms, settings, span, ranks)
+                each = ranks.count * dagger.STEPS * sum(room.task.num_envs for room in rooms)
+            if status := run.supervise(iterations, span, each, partial(save, name, each), log=name):
+                return status
+    return 0
 
 
-@contextmanager
-def dagger_stage(student: Student, span: range, robots: int, seed: int, experts: list[Expert]) -> Iterator[Stage]:
+def _classrooms(
+    student: Student, experts: list[Expert], robots: int, seed: int, part: int, stack: ExitStack
+) -> Iterator[dagger.Classroom]:
     """Isaac Lab holds one kind of robot in a process, so the classes run side by side in plain MuJoCo."""
     shares = [_WHEELED_SHARE if expert.settings.env.robot.kind == "wheeled" else 1 for expert in experts]
-    with ExitStack() as stack:
-        rooms = []
-        for i, (expert, share) in enumerate(zip(experts, shares, strict=True)):
-            settings = replace(expert.settings.env, substeps=student.settings.substeps)
-            count, part = max(round(robots * share / sum(shares)), 1), _PARTS * len(student.history) + i
-            task = NavTask.for_training(settings, count, seed, "cpu", part)
-            task.missions.scatter()  # type: ignore[attr-defined]
-            step = stack.enter_context(simulate(task, "mujoco"))
-            rooms.append(dagger.Classroom(expert, task, step, student.network, student.settings))
-            name = expert.content["task"]
-            taken = student.training_ranges.get(name, plain(settings.robot)) != plain(settings.robot)
-            student.training_ranges[f"{name}-{len(student.training_ranges)}" if taken else name] = plain(settings.robot)
-            if task.fleet.legs:
-                student.action_space = settings.actions
-        steps = dagger.STEPS * sum(room.task.num_envs for room in rooms)
-        yield dagger.teach_student(student.network, rooms, student.settings, span), steps
+    for i, (expert, share) in enumerate(zip(experts, shares, strict=True)):
+        settings = replace(expert.settings.env, substeps=student.settings.substeps)
+        task = NavTask.for_training(settings, max(round(robots * share / sum(shares)), 1), seed, "cpu", part + i)
+        assert isinstance(task.missions, Curriculum)
+        task.missions.scatter()
+        name, robot = expert.content["task"], plain(settings.robot)
+        if robot not in student.training_ranges.values():
+            student.training_ranges[
+                f"{name}-{len(student.training_ranges)}" if name in student.training_ranges else name
+            ] = robot
+        if task.fleet.legs:
+            student.action_space = settings.actions
+        step = stack.enter_context(simulate(task, "mujoco"))
+        yield dagger.Classroom(expert, task, step, student.network, student.settings)

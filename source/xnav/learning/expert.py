@@ -1,6 +1,7 @@
 """A trained expert: its checkpoint, and its network as a function of observations."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,18 @@ class Expert:
     def require_kind(self, kind: str) -> None:
         if self.settings.env.robot.kind != kind:
             raise XNavError(f"{self.path} drives {self.settings.env.robot.kind} robots, not {kind} ones")
+
+    def require_interface(self, settings: Settings) -> None:
+        """Refuses settings under which the weights would mean something else."""
+        for key in (
+            "env.actions",
+            "env.observations",
+            "agent.hidden_dims",
+            "agent.critic_hidden_dims",
+            "agent.activation",
+        ):
+            if (own := attrgetter(key)(self.settings)) != attrgetter(key)(settings):
+                raise XNavError(f"{self.path} was trained with another {key}: {own}")
 
     def actor(self, device: torch.device | str = "cpu") -> torch.nn.Module:
         """From the `policy` observations to the mean action."""

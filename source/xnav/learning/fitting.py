@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from xnav.errors import XNavError
+from xnav.learning.ranks import Ranks
 
 _UPDATES = 32
 """In each iteration. A larger batch of robots makes larger batches, not more of them."""
@@ -51,8 +52,8 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 class Fitter:
     """Muon for the weight matrices and Adam for the rest, at a rate that falls to zero by the stage's end."""
 
-    def __init__(self, parameters: list[nn.Parameter], learning_rate: float) -> None:
-        self._all, self._peak = parameters, learning_rate
+    def __init__(self, parameters: list[nn.Parameter], learning_rate: float, ranks: Ranks) -> None:
+        self._all, self._peak, self._ranks = parameters, learning_rate, ranks
         self._matrices = [p for p in parameters if p.ndim == 2 and min(p.shape) > _SMALL]
         self._momenta = [torch.zeros_like(p) for p in self._matrices]
         self._adam = torch.optim.Adam(
@@ -69,6 +70,7 @@ class Fitter:
             self._updates += 1
             value = loss(replay.sample(max(round(samples / _UPDATES), 1)))
             gradients = torch.autograd.grad(value, self._all)
+            self._ranks.average(gradients)
             for parameter, gradient in zip(self._all, gradients, strict=True):
                 parameter.grad = gradient
             nn.utils.clip_grad_norm_(self._all, 1.0)

@@ -3,24 +3,36 @@
 import contextlib
 import io
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
+import yaml
 from rsl_rl.algorithms import PPO
 from tensordict import TensorDict
 
 from xnav.errors import XNavError
+from xnav.learning import checkpoints
+from xnav.learning.expert import KIND, Expert
+from xnav.learning.ranks import Ranks
+from xnav.learning.run import Run
+from xnav.settings import plain
 from xnav.tasks.agent import AgentSettings, rsl_rl_config
 from xnav.tasks.mirror import Mirror, tie, tie_layers
 from xnav.tasks.missions import Curriculum
-from xnav.tasks.simulation import Step
+from xnav.tasks.settings import Settings
+from xnav.tasks.simulation import Step, simulate
 from xnav.tasks.task import NavTask
 
 
 class ExpertTrainer:
-    def __init__(self, task: NavTask, agent: AgentSettings, multi_gpu: dict[str, int] | None = None) -> None:
+    def __init__(self, task: NavTask, agent: AgentSettings, ranks: Ranks | None = None) -> None:
         self._task, self._agent = task, agent
-        config = rsl_rl_config(agent) | {"multi_gpu": multi_gpu}
+        ranks = ranks or Ranks(str(task.device))
+        shared = ranks.count > 1
+        config = rsl_rl_config(agent) | {
+            "multi_gpu": {"global_rank": ranks.rank, "world_size": ranks.count} if shared else None
+        }
         config["algorithm"]["use_mixed_precision"] = task.device.type == "cuda"
         if task.num_envs * agent.num_steps_per_env < agent.num_mini_batches:
             raise XNavError("agent.num_mini_batches is more than the samples of one iteration")
@@ -74,3 +86,26 @@ class ExpertTrainer:
             if isinstance(task.missions, Curriculum):
                 log["Curriculum/level"] = task.missions.level.float().mean().item()
             yield log
+
+
+def train_expert(
+    name: str, settings: Settings, num_envs: int, stage: dict[str, Any], earlier: Expert | None, first: int, run: Run
+) -> int:
+    """Trains the task `name` from iteration `first`. `stage` holds the command and seed. Returns the exit status."""
+    history, ranks = earlier.content["history"] if earlier else [], run.ranks
+    task = NavTask.for_training(settings.env, num_envs, stage["seed"], ranks.device, ranks.part(len(history)))
+    trainer = ExpertTrainer(task, settings.agent, ranks)
+    if earlier:
+        trainer.load(earlier.content, with_optimizer=first > 0)
+    steps_each = ranks.count * num_envs * settings.agent.num_steps_per_env
+
+    def save(iteration: int) -> Path:
+        stages = [*history, stage | {"steps": (iteration - first) * steps_each}]
+        record = {"task": name, "settings": plain(settings), "iteration": iteration, "history": stages}
+        path = run.folder / f"model_{iteration}.pt"
+        checkpoints.save(path, KIND, record | trainer.ppo.save())
+        (run.folder / "settings.yaml").write_text(yaml.safe_dump(plain(settings), default_flow_style=None))
+        return path
+
+    with simulate(task, settings.physics) as step:
+        return run.supervise(trainer.iterations(step), range(first, settings.agent.max_iterations), steps_each, save)

@@ -2,32 +2,22 @@
 
 import signal
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
 from xnav.errors import XNavError
+from xnav.learning.ranks import Ranks
 
 _SAVE_EVERY_S = 120
 _PRINT_EVERY_S = 10
+_TIMED_ITERATIONS = 50
 Figures = dict[str, float]
-
-
-def new_folder(root: Path, run_name: str = "") -> Path:
-    """A folder that no other run has, named by the time as in Isaac Lab."""
-    if "/" in run_name:
-        raise XNavError(f"the run name '{run_name}' cannot hold a slash")
-    root.mkdir(parents=True, exist_ok=True)
-    while True:
-        folder = root / "_".join(filter(None, (f"{datetime.now():%Y-%m-%d_%H-%M-%S}", run_name)))
-        try:
-            folder.mkdir()
-            return folder
-        except FileExistsError:
-            time.sleep(0.2)
 
 
 def latest_checkpoint(root: Path) -> Path:
@@ -71,36 +61,75 @@ class Outcomes:
         return {f"Rates/{name}": n / total for name, n in self._counts.items() if total}
 
 
-def supervise(
-    iterations: Iterator[Figures],
-    span: range,
-    steps_each: int,
-    folder: Path,
-    save: Callable[[int], Path],
-    say: Callable[[str], None],
-) -> int:
-    """Takes the iterations numbered `span`, saving on the way and at the end. Returns the exit status."""
-    outcomes = Outcomes()
-    with _deferred_signals() as stop, SummaryWriter(str(folder)) as board:
-        started = saved = time.monotonic()
-        printed = warm = 0.0
-        for count, (number, figures) in enumerate(zip(span, iterations, strict=False)):
-            now, last = time.monotonic(), bool(stop) or number == span[-1]
-            # The first iteration compiles kernels, so it says little about the rest.
-            warm = warm or now
-            each = (now - warm) / count if count else now - started
-            figures |= outcomes.update(figures) | {"Speed/steps_per_second": steps_each / each}
-            for name, value in figures.items():
-                board.add_scalar(name, value, number + 1)
-            if last or now - saved > _SAVE_EVERY_S:
-                path, saved = save(number + 1), now
-            if last or (count and now - printed > _PRINT_EVERY_S):
-                say(_progress(number + 1, span.stop, figures, each * (span[-1] - number), outcomes.diverged))
-                printed = now
+class Run:
+    """One command's training. Under torchrun, only the first rank prints and writes."""
+
+    def __init__(self, root: Path, name: str, ranks: Ranks, say: Callable[[str], None]) -> None:
+        if "/" in name:
+            raise XNavError(f"the run name '{name}' cannot hold a slash")
+        self._root, self._name, self.ranks = root, name, ranks
+        self.say = say if ranks.leads else lambda text: None
+
+    @cached_property
+    def folder(self) -> Path:
+        """One that no other run has, named by the time as in Isaac Lab."""
+        self._root.mkdir(parents=True, exist_ok=True)
+        while True:
+            folder = self._root / "_".join(filter(None, (f"{datetime.now():%Y-%m-%d_%H-%M-%S}", self._name)))
+            with suppress(FileExistsError):
+                folder.mkdir()
+                return folder
+            time.sleep(0.2)
+
+    def supervise(
+        self, iterations: Iterator[Figures], span: range, steps_each: int, save: Callable[[int], Path], log: str = ""
+    ) -> int:
+        """Takes the iterations numbered `span`, saving on the way and at the end. Returns the exit status."""
+        with _deferred_signals() as received:
+            steps = self._until_stopped(iterations, span, received)
+            if self.ranks.leads:
+                self._report(steps, span, steps_each, save, self.folder / log)
+            else:
+                deque(steps, maxlen=0)
+        return 128 + received[0] if received else 0
+
+    def _until_stopped(
+        self, iterations: Iterator[Figures], span: range, received: list[int]
+    ) -> Iterator[tuple[int, Figures, bool]]:
+        for number, figures in zip(span, iterations, strict=False):
+            # Every rank must stop at the same iteration, or the others would wait for its gradients.
+            last = bool(self.ranks.any(len(received))) or number == span[-1]
+            yield number + 1, figures, last
             if last:
-                say(f"Saved {path}")
-                break
-    return 128 + stop[0] if stop else 0
+                return
+
+    def _report(
+        self,
+        steps: Iterator[tuple[int, Figures, bool]],
+        span: range,
+        steps_each: int,
+        save: Callable[[int], Path],
+        log: Path,
+    ) -> None:
+        outcomes, printed = Outcomes(), 0.0
+        saved = time.monotonic()
+        times = deque([saved], maxlen=_TIMED_ITERATIONS)
+        self.say(f"Logging to {log}")
+        with SummaryWriter(str(log)) as board:
+            for done, figures, last in steps:
+                times.append(now := time.monotonic())
+                each = (now - times[0]) / (len(times) - 1)
+                figures |= outcomes.update(figures) | {"Speed/steps_per_second": steps_each / each}
+                for name, value in figures.items():
+                    board.add_scalar(name, value, done)
+                if last or now - saved > _SAVE_EVERY_S:
+                    path, saved = save(done), now
+                if done == span.start + 1 and not last:
+                    times.popleft()  # The first iteration compiles kernels, so it says little about the rest.
+                elif last or now - printed > _PRINT_EVERY_S:
+                    self.say(_progress(done, span.stop, figures, each * (span.stop - done), outcomes.diverged))
+                    printed = now
+        self.say(f"Saved {path}")
 
 
 def _progress(number: int, total: int, figures: Figures, seconds_left: float, diverged: int) -> str:

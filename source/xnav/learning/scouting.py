@@ -12,6 +12,7 @@ from xnav.contract.embodiment import batch
 from xnav.contract.frames import length, rotate
 from xnav.contract.memory import ScanMemory
 from xnav.learning.fitting import Fitter, Replay
+from xnav.learning.ranks import Ranks
 from xnav.learning.student_settings import StudentSettings
 from xnav.learning.wayfinder import Wayfinder
 from xnav.robots.classes import class_names, load_class
@@ -34,6 +35,7 @@ class Scouts:
 
     def __init__(self, settings: StudentSettings, count: int, seed: int, part: int, device: str) -> None:
         rng, classes = generator(Stream.TRAINING, seed, Draw.EPISODES, part), [load_class(n) for n in class_names()]
+        torch.manual_seed(int(rng.integers(2**62)))
         bodies = [classes[i % len(classes)].draw(rng, wide_share=0.4) for i in range(count)]
         courses = CurriculumSettings(levels=_WORLDS, path_length=(2.0, 8.5), episode_s=30.0)
         variety = min(_COURSES_EACH, max(count // 8, 1))
@@ -62,7 +64,7 @@ class Scouts:
         memory, outline = self._memory, self.footprint
         memory.update(self._pose, _DT_S, self._scanner(self.surroundings, self._pose, self._steps))
         sizes = torch.stack([outline.front, outline.rear, outline.half_width], 1)
-        costs = steering.with_turning(self.surroundings.route_costs(self._pose, outline.half_width))
+        costs = steering.with_turning(self.surroundings.route_costs(self._pose, outline.berth))
         return wayfinder.features(memory.ranges, memory.seen, self._goal, sizes), costs
 
     def glide(self, bearing: torch.Tensor) -> dict[str, torch.Tensor]:
@@ -81,12 +83,12 @@ class Scouts:
 
 
 def teach_wayfinder(
-    wayfinder: Wayfinder, scouts: Scouts, settings: StudentSettings, span: range
+    wayfinder: Wayfinder, scouts: Scouts, settings: StudentSettings, span: range, ranks: Ranks
 ) -> Iterator[dict[str, float]]:
     count = len(scouts.footprint.front)
     replay, fitter = (
         Replay(settings.memory_gb, len(span) * STEPS * count),
-        Fitter(list(wayfinder.parameters()), settings.learning_rate),
+        Fitter(list(wayfinder.parameters()), settings.learning_rate, ranks),
     )
     handover = settings.teacher_share * torch.rand_like(scouts.footprint.front)
     for iteration in span:

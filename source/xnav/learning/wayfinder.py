@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from xnav.contract import signals
+from xnav.contract.embodiment import Footprint
 from xnav.contract.steering import ROUTE_BEARINGS, best_bearing, with_turning
 
 TEMPERATURE_M = 0.05
@@ -38,11 +39,12 @@ class BearingFeatures(nn.Module):
     def forward(self, ranges: Tensor, seen: Tensor, goal: Tensor, footprint: Tensor) -> Tensor:
         cos, sin = self.directions
         goal = signals.SCAN_RANGE_M * signals.goal(goal, signals.SCAN_RANGE_M)
-        distance, half_width = (goal.square().sum(1, keepdim=True) + 1e-6).sqrt(), footprint[:, 2:]
+        outline = Footprint(*footprint[:, None].unbind(2))
+        distance, half_width = (goal.square().sum(1, keepdim=True) + 1e-6).sqrt(), outline.berth
         towards = (goal[:, :1] * cos + goal[:, 1:] * sin) / distance
         aside = (goal[:, :1] * sin - goal[:, 1:] * cos) / distance
         columns = [towards, aside, cos, sin, distance / 4 - 1, distance.clamp(max=1), 5 * half_width - 1.5]
-        columns.append(2 * (footprint[:, :1] + footprint[:, 1:2]) - 1.2)
+        columns.append(2 * outline.length - 1.2)
 
         for margin in _MARGINS_M:
             # A disc's way is blocked by each point whose shadow, grown by the disc's radius, covers the bearing.

@@ -31,10 +31,10 @@ def _launch(kernel: Any, dim: int | tuple[int, ...], device: torch.device, *argu
 
 
 class Surroundings:
-    """Holds `courses`, each made for a robot of its `half_widths`, and where each of `count` robots is among them."""
+    """Holds `courses`, each made for a robot of its `berths`, and where each of `count` robots is among them."""
 
     def __init__(
-        self, courses: Sequence[Course], half_widths: Sequence[float], ground: Ground | None, count: int, device: str
+        self, courses: Sequence[Course], berths: Sequence[float], ground: Ground | None, count: int, device: str
     ) -> None:
         wp.config.log_level = wp.LOG_WARNING
         wp.init()
@@ -52,7 +52,7 @@ class Surroundings:
         obstacles = np.zeros((len(courses), max(len(layout.obstacles) for layout in layouts), 7))
         for rows, layout in zip(obstacles, layouts, strict=True):
             rows[: len(layout.obstacles)] = layout.obstacles
-        costs = [route_costs(c.clearance, c.goal, half) for c, half in zip(courses, half_widths, strict=True)]
+        costs = [route_costs(c.clearance, c.goal, half) for c, half in zip(courses, berths, strict=True)]
         self.worlds = w = kernels.Worlds()
         w.obstacles = wp.array(obstacles, dtype=kernels.Obstacle, device=device)
         w.counts = wp.array([len(layout.obstacles) for layout in layouts], dtype=int, device=device)
@@ -97,10 +97,10 @@ class Surroundings:
         _launch(kernels.heights, tuple(out.shape), self.device, self.worlds, points, out)
         return out
 
-    def route_costs(self, pose: torch.Tensor, half_width: torch.Tensor) -> torch.Tensor:
+    def route_costs(self, pose: torch.Tensor, berth: torch.Tensor) -> torch.Tensor:
         """`[N, ROUTE_BEARINGS]`: the cost of reaching the goal by setting off on each bearing."""
         out = pose.new_empty(len(pose), ROUTE_BEARINGS)
-        arguments = (self.worlds, pose, self.goal, half_width, self._slowness, self._directions, out)
+        arguments = (self.worlds, pose, self.goal, berth, self._slowness, self._directions, out)
         _launch(kernels.route_costs, len(out), self.device, *arguments)
         return out
 

@@ -69,14 +69,14 @@ def draw_surroundings(
     A group's courses are made for its largest robot, so every goal is reachable for all of them.
     """
     count = len(footprints.front)
-    first, courses, half_widths = np.zeros(count, dtype=int), [], []
-    for group in np.array_split(np.argsort(footprints.half_width), min(_SIZES, count)):
+    first, courses, berths = np.zeros(count, dtype=int), [], []
+    for group in np.array_split(np.argsort(footprints.berth), min(_SIZES, count)):
         first[group] = len(courses)
         largest = scalars(Footprint, **{f.name: getattr(footprints, f.name)[group].max() for f in fields(Footprint)})
         for world in worlds:
             courses += [draw_course(rng, world, largest, lengths, _STARTS, ROUTE_CELL_M) for _ in range(variety)]
-            half_widths += [float(footprints.half_width[group].mean())] * variety
-    return Surroundings(courses, half_widths, ground, count, device), torch.tensor(first, device=device)
+            berths += [float(footprints.berth[group].mean())] * variety
+    return Surroundings(courses, berths, ground, count, device), torch.tensor(first, device=device)
 
 
 def on_rough(settings: CurriculumSettings, count: int) -> np.ndarray:
@@ -151,8 +151,8 @@ class EpisodeList:
         self, episodes: list[Episode], bodies: list[Body], ground: Ground | None, rng: np.random.Generator, device: str
     ) -> None:
         self.episodes, count = episodes, len(bodies)
-        half_widths = [float(bodies[i % count].footprint.half_width) for i in range(len(episodes))]
-        self.surroundings = Surroundings([e.course for e in episodes], half_widths, ground, count, device)
+        berths = [float(bodies[i % count].footprint.berth) for i in range(len(episodes))]
+        self.surroundings = Surroundings([e.course for e in episodes], berths, ground, count, device)
         tensor = self.surroundings.tensor
         self._starts = tensor([episode.start for episode in episodes])
         self._speeds, self._limits = tensor([(episode.speed, episode.limit_s) for episode in episodes]).T

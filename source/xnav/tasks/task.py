@@ -182,7 +182,7 @@ class NavTask:
         self.pace = goal.pace(self.mission.speed, distance, self.resting)
 
     def _find_route(self) -> None:
-        costs = self.surroundings.route_costs(self.pose, self.fleet.footprint.half_width)
+        costs = self.surroundings.route_costs(self.pose, self.fleet.footprint.berth)
         self.route_length, self.route_bearing = costs.amin(1), steering.best_bearing(steering.with_turning(costs))
 
     def _motion(self, collided: Tensor) -> reward.Motion:
