@@ -16,7 +16,15 @@ def positive(text: str) -> int:
 
 def add_seed_and_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="(default: 0)")
+    add_device(parser)
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda or cuda:N (default: CUDA where there is one)")
+
+
+def add_override(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--override", type=Path, help="a YAML file of corrections to what is read from the URDF")
 
 
 def add_training_options(parser: argparse.ArgumentParser, shipped: str, log_dir: str) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from xnav.cli._options import add_seed_and_device, positive
+from xnav.cli._options import add_override, add_seed_and_device, positive
 
 if TYPE_CHECKING:
     from xnav.evaluation.session import Session
@@ -16,13 +16,23 @@ def add_arguments(parser: argparse.ArgumentParser, episodes: str) -> None:
         help="general (the default), expert (the default with --task), straight, an expert's .pt or an exported .onnx",
     )
     which = parser.add_mutually_exclusive_group()
-    which.add_argument("--robot", help="quad-small, quad-large, wheeled, or a class's YAML file")
+    which.add_argument(
+        "--robot",
+        help="a URDF or xacro file, go2, a1, anymal_c, quad-small, quad-large, wheeled, or a class's YAML file",
+    )
     which.add_argument("--task", help="the robots that this task trains")
-    parser.add_argument("--world", default="course", help="course (the default), rough or indoor")
-    parser.add_argument("--sim", choices=["newton", "physx", "mujoco"], help="(default: newton)")
+    add_override(parser)
+    parser.add_argument(
+        "--world", default="course", help="course (the default), rough, indoor, a BARN folder, or a ROS map's YAML file"
+    )
+    parser.add_argument(
+        "--sim", choices=["newton", "physx", "mujoco"], help="(default: newton, or mujoco where only that can run it)"
+    )
     parser.add_argument("--episodes", type=positive, help=f"(default: {episodes})")
     parser.add_argument("--scan-fov", type=float, default=270.0, help="the general policy's, in degrees (default: 270)")
     parser.add_argument("--no-safety-stop", action="store_true", help="run the general policy without its stop")
+    parser.add_argument("--planner", action="store_true", help="lead the policy by a map built from its own scans")
+    parser.add_argument("--speed", type=float, help="one reference speed in m/s (default: 0.5 to 1, or 1.5 on BARN)")
     add_seed_and_device(parser)
 
 
@@ -44,5 +54,8 @@ def prepare(args: argparse.Namespace) -> "Session":
         device=args.device,
         scan_fov=args.scan_fov,
         safety_stop=not args.no_safety_stop,
+        planner=args.planner,
+        speed=args.speed,
+        override=args.override,
     )
     return session.prepare(request)

@@ -5,25 +5,51 @@ physics=mujoco. Ctrl-C saves, and --checkpoint goes on from there.
 """
 
 import argparse
+import json
 from pathlib import Path
 
-from xnav.cli._options import add_seed_and_device, add_training_options, command_line, positive, say
+from xnav.cli._options import add_override, add_seed_and_device, add_training_options, command_line, positive, say
 from xnav.errors import XNavError
 
 _CUDA_ENVS, _MUJOCO_ENVS, _SLOW_ENVS = 4096, 1024, 512
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--task", required=True, help="Nav-Quad-Small, Nav-Quad-Large or Nav-Wheeled")
+    parser.add_argument("--task", help="Nav-Quad-Small, Nav-Quad-Large or Nav-Wheeled")
+    parser.add_argument("--robot", help="fine-tune the nearest shipped expert on bodies like this URDF's")
+    add_override(parser)
     parser.add_argument("--max_iterations", type=positive, help="stop after this iteration, counting resumed ones")
     add_seed_and_device(parser)
     add_training_options(parser, shipped="expert", log_dir="logs/rsl_rl")
     parser.add_argument("--viz", choices=["none"], help="accepted as in Isaac Lab; watch a checkpoint with play")
 
 
+def _around_robot(args: argparse.Namespace) -> None:
+    """Fills in the task, the bodies and the first weights."""
+    from xnav.robots.classes import load_class
+    from xnav.robots.urdf import read_robot
+    from xnav.robots.urdf.family import family, nearest
+    from xnav.settings import plain
+    from xnav.tasks.settings import task_names, task_robot
+
+    description = read_robot(args.robot, args.override)
+    classes = {task: load_class(task_robot(task)) for task in ([args.task] if args.task else task_names())}
+    task = nearest(description, classes)
+    if task is None:
+        raise XNavError(f"{args.task} trains another kind of robot than {args.robot}")
+    args.task, args.run_name = task, args.run_name or Path(args.robot).stem
+    args.overrides = [f"env.robot={json.dumps(plain(family(description, classes[task])))}", *args.overrides]
+    if not args.checkpoint:
+        args.init = args.init or "expert"
+
+
 def run(args: argparse.Namespace) -> int:
     from xnav.tasks.settings import load_settings, task_robot
 
+    if args.robot:
+        _around_robot(args)
+    elif not args.task or args.override:
+        raise XNavError("give --task, or --robot with a URDF; only that takes --override")
     settings = load_settings(args.task, args.overrides)
 
     from xnav.learning.expert import Expert, shipped_expert

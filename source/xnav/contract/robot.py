@@ -26,6 +26,15 @@ class Mount:
         if len(self.xyz) != 3 or len(self.rpy) != 3 or not all(map(math.isfinite, (*self.xyz, *self.rpy))):
             raise XNavError(f"a mount needs three finite numbers each for xyz and rpy, not {self.xyz} and {self.rpy}")
 
+    @classmethod
+    def of(cls, pose: np.ndarray) -> "Mount":
+        """From a `[4, 4]` matrix."""
+        yaw = math.atan2(pose[1, 0], pose[0, 0])
+        # Roll and pitch are read with the yaw taken out, which stays exact when the x axis points straight up or down.
+        rest = cls(rpy=(0.0, 0.0, -yaw)).rotation @ pose[:3, :3]
+        x, y, z = pose[:3, 3].tolist()
+        return cls((x, y, z), (math.atan2(-rest[1, 2], rest[1, 1]), math.atan2(-rest[2, 0], rest[0, 0]), yaw))
+
     @cached_property
     def rotation(self) -> np.ndarray:
         (cr, cp, cy), (sr, sp, sy) = np.cos(self.rpy), np.sin(self.rpy)

@@ -9,6 +9,7 @@ import numpy as np
 from xnav.contract.embodiment import Footprint
 from xnav.contract.goal import GOAL_RADIUS_M
 from xnav.contract.outcome import Outcome
+from xnav.worlds.barn import Race
 from xnav.worlds.episodes import Episode
 from xnav.worlds.layout import HALF_LENGTH, HALF_WIDTH, ROUND, YAW, X, Y
 
@@ -50,10 +51,18 @@ class Record:
         shortest = float(self.episode.course.lengths[0])
         return shortest / max(shortest, self.travelled) if self.outcome == Outcome.SUCCESS else 0.0
 
+    @property
+    def barn_score(self) -> float | None:
+        if not isinstance(self.episode, Race):
+            return None
+        return self.episode.score(self.seconds) if self.outcome == Outcome.SUCCESS else 0.0
+
     def to_json(self) -> dict[str, Any]:
         course = self.episode.course
         blocked = course.layout.clearance_along(course.starts[0], course.goal) < self.footprint.half_width
-        return {
+        race = self.episode if isinstance(self.episode, Race) else None
+        barn = {"barn_world": race.number, "optimal_s": race.optimal_s, "barn_score": self.barn_score} if race else {}
+        return barn | {
             "outcome": self.label,
             "goal": _rounded(course.goal),
             "footprint": _rounded([self.footprint.length, self.footprint.width]),
@@ -92,14 +101,17 @@ def mean_interval(values: list[float], top: float = 1.0) -> tuple[float, float]:
 
 def summarize(records: list[Record]) -> dict[str, Any]:
     """The rates and SPL, with their 95% intervals under `intervals`."""
-    count, spl = len(records), [record.spl for record in records]
+    count, means = len(records), {"spl": ([record.spl for record in records], 1.0)}
+    if scores := [record.barn_score for record in records if record.barn_score is not None]:
+        means["barn_score"] = (scores, 0.5)
     hits = {f"{name}_rate": sum(record.label == name for record in records) for name in RATES}
     return {
         "episodes": count,
         **{name: n / count for name, n in hits.items()},
-        "spl": float(np.mean(spl)),
+        **{name: float(np.mean(values)) for name, (values, _) in means.items()},
         "diverged": sum(record.outcome == Outcome.DIVERGED for record in records),
-        "intervals": {name: wilson_interval(n, count) for name, n in hits.items()} | {"spl": mean_interval(spl)},
+        "intervals": {name: wilson_interval(n, count) for name, n in hits.items()}
+        | {name: mean_interval(*mean) for name, mean in means.items()},
     }
 
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from xnav.contract.embodiment import Legs
 from xnav.errors import XNavError
 from xnav.evaluation.records import Record
 from xnav.evaluation.trial import Trial
 from xnav.robots.classes import load_class
+from xnav.robots.urdf import is_urdf, read_robot
 from xnav.runtime.policy import Policy
 from xnav.viewing.scene import Frame
 
@@ -27,6 +29,9 @@ class Request:
     device: str | None = None
     scan_fov: float = 270.0
     safety_stop: bool = True
+    planner: bool = False
+    speed: float | None = None
+    override: Path | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.scan_fov <= 360:
@@ -54,17 +59,48 @@ def prepare(request: Request) -> Session:
     if policy:
         stop = request.safety_stop and not request.blind
         facts |= {"policy_sha256": policy.sha256, "scan_fov": request.scan_fov, "safety_stop": stop}
-    return _batched(request, policy, facts)
+    if request.speed:
+        facts["speed"] = request.speed
+    trial, real = Trial(request.world, request.episodes, request.seed, request.speed), is_urdf(request.robot or "")
+    if request.override and not real:
+        raise XNavError("--override goes with a URDF's robot")
+    needs = {"a URDF's robot": real, "a world from files": trial.site, "--planner": request.planner}
+    for what in (what for what, asked in needs.items() if asked):
+        if not policy:
+            raise XNavError(f"{what} needs the general policy or an exported one, not an expert or a checkpoint")
+        if request.sim not in (None, "mujoco"):
+            raise XNavError(f"{what} runs only under --sim mujoco")
+    if policy and (request.sim == "mujoco" or any(needs.values())):
+        return _navigated(request, trial, policy, facts)
+    return _batched(request, trial, policy, facts)
 
 
-def _batched(request: Request, policy: Policy | None, facts: dict[str, Any]) -> Session:
+def _navigated(request: Request, trial: Trial, policy: Policy, facts: dict[str, Any]) -> Session:
+    from xnav.evaluation import navigated
+
+    if request.device not in (None, "cpu"):
+        raise XNavError(f"plain MuJoCo runs on the CPU, not on {request.device}")
+    name = request.robot or "quad-small"
+    robots = read_robot(name, request.override) if is_urdf(name) else trial.bodies(load_class(name))
+    legged = isinstance(robots[0].drive if isinstance(robots, list) else robots.robot.legs, Legs)
+    policy.require(legged)
+    trial.ground(legged)
+    setup = navigated.Setup(policy, request.scan_fov, facts["safety_stop"], request.planner, request.blind)
+
+    def run(show: Show | None) -> Iterator[tuple[int, Record]]:
+        return navigated.run(trial, robots[:1] if show and isinstance(robots, list) else robots, setup, show)
+
+    return Session(facts | {"robot": name, "sim": "mujoco", "device": "cpu", "planner": request.planner}, run)
+
+
+def _batched(request: Request, trial: Trial, policy: Policy | None, facts: dict[str, Any]) -> Session:
     from xnav.evaluation import batched
     from xnav.learning.checkpoints import file_hash
     from xnav.learning.expert import Expert, shipped_expert
     from xnav.tasks.settings import TaskSettings, task_robot
     from xnav.tasks.simulation import choose_device
 
-    trial, sim = Trial(request.world, request.episodes, request.seed), request.sim or "newton"
+    sim = request.sim or "newton"
     device, name = choose_device(request.device, PHYSICS[sim]), request.robot or "quad-small"
     if policy:
         settings = TaskSettings(load_class(name), actions=policy.manifest.action_space)

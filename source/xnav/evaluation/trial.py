@@ -1,18 +1,23 @@
 """What is to be evaluated: the robots, the world, and the protocol's episodes for them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
 from xnav.contract.embodiment import Footprint
 from xnav.errors import XNavError
 from xnav.robots.classes import RobotClass
 from xnav.robots.model import Body
 from xnav.seeds import Draw, Stream, generator
-from xnav.worlds.episodes import Episode, protocol_episode
+from xnav.worlds.barn import DEFAULT_SPEED_M_S, Barn, is_barn
+from xnav.worlds.episodes import Episode, draw_episode, protocol_episode, time_limit
 from xnav.worlds.ground import Ground, draw_ground
+from xnav.worlds.occupancy import OccupancyMap
 
 PROTOCOL_WORLDS = ("course", "rough", "indoor")
 MAX_EPISODES = 20_000
+SPEEDS_M_S = (0.1, 2.0)
 PHYSICS_SUBSTEPS = 4
 _MIN_BODIES, _EPISODES_A_BODY = 50, 4
 
@@ -22,12 +27,27 @@ class Trial:
     world: str
     episodes: int
     seed: int
+    speed: float | None = None
+    """One reference speed for every episode, in place of the protocol's draw."""
 
     def __post_init__(self) -> None:
-        if self.world not in PROTOCOL_WORLDS:
-            raise XNavError(f"unknown world '{self.world}'; choose from {', '.join(PROTOCOL_WORLDS)}")
+        if self.speed is not None and not SPEEDS_M_S[0] <= self.speed <= SPEEDS_M_S[1]:
+            raise XNavError(f"--speed is in m/s, from {SPEEDS_M_S[0]} to {SPEEDS_M_S[1]}, not {self.speed}")
         if self.episodes > MAX_EPISODES:
             raise XNavError(f"--episodes is at most {MAX_EPISODES:,}")
+
+    @cached_property
+    def site(self) -> Barn | OccupancyMap | None:
+        """The world, if it is read from files."""
+        if self.world in PROTOCOL_WORLDS:
+            return None
+        path = Path(self.world)
+        if path.suffix.lower() in (".yaml", ".yml"):
+            return OccupancyMap(path)
+        if self.world and is_barn(path):
+            return Barn(path)
+        choices = f"{', '.join(PROTOCOL_WORLDS)}, or give a BARN folder or a ROS map's YAML file"
+        raise XNavError(f"unknown world '{self.world}'; choose from {choices}")
 
     def ground(self, legged: bool) -> Ground | None:
         if self.world != "rough":
@@ -42,6 +62,13 @@ class Trial:
         return robot.bodies(count, Stream.EVALUATION, self.seed)
 
     def episode(self, index: int, footprint: Footprint, top_speed: float = math.inf) -> Episode:
-        return protocol_episode(
-            "course" if self.world == "rough" else self.world, footprint, self.seed, index, top_speed
-        )
+        if isinstance(self.site, Barn):
+            return self.site.episode(index, min(self.speed or DEFAULT_SPEED_M_S, top_speed))
+        if self.site:
+            rng = generator(Stream.EVALUATION, self.seed, Draw.EPISODES, index)
+            episode = draw_episode(rng, self.site.course(rng, footprint), top_speed)
+        else:
+            world = "course" if self.world == "rough" else self.world
+            episode = protocol_episode(world, footprint, self.seed, index, top_speed)
+        speed = min(self.speed or episode.speed, top_speed)
+        return replace(episode, speed=speed, limit_s=time_limit(speed))

@@ -15,7 +15,7 @@ PARAMETERS = (
 )
 
 _X, _Y = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
-_FOOT_BULGE_M = 0.005
+FOOT_BULGE_M = 0.005
 _MAX_BEND_RAD = 2.7
 _SPEED_LIMIT_RAD_S = 30.0
 
@@ -28,7 +28,7 @@ def build(p: dict[str, float]) -> Body:
         offset=p["thigh_radius"] + p["hip_offset"],
         thigh=p["thigh_length"],
         calf=p["calf_length"],
-        foot_radius=p["calf_radius"] + _FOOT_BULGE_M,
+        foot_radius=p["calf_radius"] + FOOT_BULGE_M,
         front_knee=-1,
         rear_knee=-1,
         mass=p["base_mass"] + 4 * (p["hip_mass"] + p["thigh_mass"] + p["calf_mass"]),

@@ -10,7 +10,9 @@ PARAMETERS = (
     *("wheel_radius", "axle_x", "acceleration", "response_time", "turn_response"),
 )
 
-_WHEEL_MASS_SHARE = 0.04
+WHEEL_MASS_SHARE = 0.04
+TREAD_SHARE = 0.5
+"""Of a wheel's radius."""
 _CASTER_FRICTION = (0.01, 0.01)
 # Raised casters leave the weight on the driven wheels, as a real base's suspension does.
 _CASTER_LIFT_M = 0.001
@@ -20,7 +22,7 @@ _TOP_SPEED_M_S = 3.0
 def build(p: dict[str, float]) -> Body:
     length, width, height, mass = p["base_length"], p["base_width"], p["base_height"], p["base_mass"]
     radius = p["wheel_radius"] * height
-    tread, ball = radius / 2, radius / 2
+    tread, ball = TREAD_SHARE * radius, radius / 2
     middle = -p["axle_x"] * length
     trunk = Shape("box", (length, width, height), (middle, 0.0, ball - radius + height / 2))
     casters = tuple(
@@ -32,7 +34,7 @@ def build(p: dict[str, float]) -> Body:
     base = Link("base", mass, centre, trunk.inertia(mass), (trunk, *casters))
 
     tyre = Shape("cylinder", (radius, tread), roll=math.pi / 2, friction=(1.0, 1.0))
-    wheel_mass, track = _WHEEL_MASS_SHARE * mass, width + tread
+    wheel_mass, track = WHEEL_MASS_SHARE * mass, width + tread
     driven_inertia = (mass / 2 + wheel_mass) * radius**2
     wheels = tuple(
         Link(

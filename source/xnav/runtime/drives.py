@@ -68,7 +68,7 @@ class WheelDrive:
     def command(
         self, sensed: Sensed, action: np.ndarray, speed: np.ndarray, resting: np.ndarray
     ) -> tuple[Twist, dict[str, JointTarget]]:
-        forward, turn = actions.twist(action, speed * ~resting)[0].tolist()
+        forward, turn = (actions.twist(action, speed) * ~resting)[0].tolist()
         return Twist(forward, min(max(turn, -self._robot.top_turn), self._robot.top_turn)), {}
 
 

@@ -10,15 +10,18 @@ from numpy.typing import ArrayLike
 
 from xnav.contract import goal as goals
 from xnav.contract.embodiment import batch
-from xnav.contract.frames import length, rotate
+from xnav.contract.frames import rotate
 from xnav.contract.goal import CONTROL_DT_S
 from xnav.contract.pilot import Pilot
 from xnav.contract.robot import Robot
 from xnav.errors import XNavError
+from xnav.robots.urdf import OverrideSource, read_robot
 from xnav.runtime import safety
 from xnav.runtime.drives import JointTarget, LegDrive, Twist, WheelDrive
+from xnav.runtime.planner import Planner
 from xnav.runtime.policy import Policy
 from xnav.runtime.readings import LegReadings, Odometry, finite
+from xnav.runtime.route import Route, waypoints
 from xnav.runtime.scans import Scan, to_sweep
 
 STALE_SCAN_S = 0.5
@@ -51,12 +54,19 @@ class Navigator:
 
     def __init__(
         self,
-        robot: Robot,
+        robot: Robot | str | Path,
         policy: str | Path | Policy = "general",
         speed: float | None = None,
         safety_stop: bool = True,
+        planner: bool = False,
+        override: OverrideSource = None,
     ) -> None:
-        self.robot, self.safety_stop = robot, safety_stop
+        """`robot` may be a URDF's path or a built-in robot's name, which `override` then corrects."""
+        if not isinstance(robot, Robot):
+            robot = read_robot(robot, override).robot
+        elif override is not None:
+            raise XNavError("an override goes with a URDF's path or a robot's name, not with a Robot")
+        self.robot, self.safety_stop, self._plans = robot, safety_stop, planner
         self.policy = policy if isinstance(policy, Policy) else Policy(policy)
         self.policy.require(legged=robot.legs is not None)
         self.speed = _DEFAULT_SPEED_M_S if speed is None else speed
@@ -79,29 +89,34 @@ class Navigator:
         manifest, robot = self.policy.manifest, self.robot
         self._drive = LegDrive(robot, manifest.action_space) if robot.legs else WheelDrive(robot)
         self._pilot = Pilot(self._footprint, self._drive.legs, manifest.history, manifest.chunk)
+        self._route, self._planner = Route(), Planner(robot.footprint) if self._plans else None
         self._arrived = np.zeros(1, dtype=bool)
         self._scan_age, self._stuck_s, self._stuck_at = math.inf, 0.0, np.zeros(2)
 
     def step(self, readings: LegReadings | Odometry, scan: Scan | None, goal: ArrayLike | None) -> Command:
         """`scan` is None when there is no new one. `goal` is x and y in the frame of `Command.pose`, or None to stand.
 
+        A goal `[n, 2]` is a list of waypoints: give the same list at each step, and the robot stops at its end.
         Bad input raises `XNavError` and changes nothing.
         """
         pilot, drive = self._pilot, self._drive
         sensed = drive.sense(readings, pilot.velocity[0])
         sweep = None if scan is None else to_sweep(scan, self.robot, sensed.tilt)
-        target = sensed.root[:2] if goal is None else finite("goal", goal, 2)
+        position = sensed.base[:2]
+        target, last = (position, True) if goal is None else self._route.follow(waypoints(goal), position)
 
         pilot.memory.update(sensed.base[None], CONTROL_DT_S, sweep)
         self._scan_age = 0.0 if sweep is not None and sweep.valid.any() else self._scan_age + CONTROL_DT_S
-        offset = rotate(target - sensed.root[:2], -sensed.base[2])[None]
-        self._arrived = goals.arrived(length(offset), self._arrived) & (goal is not None)
+        distance = np.array([math.dist(target, position) if last else math.inf])
+        self._arrived = goals.arrived(distance, self._arrived) & (goal is not None)
+        via = self._planner.waypoint(sensed.base, sweep, None if goal is None else target) if self._planner else None
+        offset = rotate((target if via is None else via) - position, -sensed.base[2])[None]
         speed, halted = np.array([self._speed]), np.array([self._scan_age > STALE_SCAN_S])
         if self.safety_stop and drive.legs:
             speed, stop = safety.guard_legs(self._footprint, pilot.memory, speed, sensed.forward, pilot.bearing)
             halted |= stop
         resting = self._arrived | halted | (goal is None)
-        action = pilot.step(self._infer, sensed.parts, offset, speed, goals.pace(speed, length(offset), resting))
+        action = pilot.step(self._infer, sensed.parts, offset, speed, goals.pace(speed, distance, resting))
         if self.safety_stop and not drive.legs:
             action, stop = safety.guard_wheels(self._footprint, pilot.memory, action, speed)
             pilot.action, halted = action, halted | stop

@@ -29,9 +29,6 @@ def compile_robot(description: Description, ground: Ground | None, physics_dt: f
     # The midphase's boxes would not follow the slots' changing sizes.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE | mujoco.mjtDisableBit.mjDSBL_ISLAND
     spec.option.tolerance = 1e-5
-    if description.wheel_base and description.wheel_base.wheelbase:
-        # Skidding tyres slide at an angle, where the default pyramid has too little friction.
-        spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     add_ground(spec, ground)
 
     trunk = description.trunk

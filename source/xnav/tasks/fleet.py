@@ -1,6 +1,5 @@
 """A batch of different robots: their bodies as the simulator builds them, and as a policy may know them."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,33 +7,9 @@ import torch
 
 from xnav.contract import actions
 from xnav.contract.embodiment import Legs, Wheels, batch
-from xnav.contract.goal import CONTROL_DT_S
 from xnav.robots.model import Body
+from xnav.tasks.conditions import draw_conditions, max_payload
 from xnav.tasks.settings import Randomization, Wide
-
-_MAX_PAYLOAD_SHARE = 0.45
-"""Of the trunk's mass. It spares only the lightest bodies of the wide ranges."""
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """What Table C.I varies about one robot, unknown to its policy."""
-
-    friction: tuple[float, float]
-    payload: float
-    delay_steps: int
-    ray_noise: float
-
-
-def draw_conditions(rng: np.random.Generator, table: Randomization, wide: Wide, max_payload: float) -> Conditions:
-    static, dynamic = rng.uniform(*table.static_friction), rng.uniform(*table.dynamic_friction)
-    if rng.random() < wide.share:
-        static = dynamic = rng.uniform(*wide.friction)
-    low, high = wide.motor_delay if rng.random() < wide.share else table.motor_delay
-    delay = int(rng.integers(round(low / CONTROL_DT_S), round(high / CONTROL_DT_S) + 1))
-    ray_noise = table.ray_noise * (rng.random() ** 2 if rng.random() < wide.share else 1)
-    payload = min(rng.uniform(*table.added_mass), max_payload)
-    return Conditions((max(static, dynamic), dynamic), payload, delay, ray_noise)
 
 
 class Fleet:
@@ -44,7 +19,7 @@ class Fleet:
         def tensor(values: Any) -> torch.Tensor:
             return torch.tensor(np.array(values), dtype=torch.float32, device=device)
 
-        conditions = [draw_conditions(rng, table, wide, _MAX_PAYLOAD_SHARE * body.links[0].mass) for body in bodies]
+        conditions = [draw_conditions(rng, table, wide, max_payload(body)) for body in bodies]
         self.bodies = [body.in_use(c.friction, c.payload) for body, c in zip(bodies, conditions, strict=True)]
         self.drive: Legs | Wheels = batch([body.drive for body in bodies], tensor)  # type: ignore[type-var]
         self.legs = self.drive if isinstance(self.drive, Legs) else None

@@ -14,13 +14,11 @@ from xnav.robots.model import Body
 from xnav.sim.geometry import Surroundings
 from xnav.tasks.settings import CurriculumSettings, Wide
 from xnav.worlds.episodes import Episode, draw_course
-from xnav.worlds.ground import ROUGH_SIDE_M, Ground
-from xnav.worlds.layout import FLOOR_M
+from xnav.worlds.ground import ROUGH_SLACK_M, Ground
 from xnav.worlds.paths import ROUTE_CELL_M
 
 _SIZES = 8
 _STARTS = 128
-_ROUGH_SLACK_M = (ROUGH_SIDE_M - FLOOR_M) / 2 - 2
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,7 @@ def on_rough(settings: CurriculumSettings, count: int) -> np.ndarray:
 
 def _origins(rough: Tensor, ground: Ground | None, shifts: Tensor) -> Tensor:
     centre = shifts.new_tensor(ground.rough_centre if ground else (0, 0))
-    return (centre + _ROUGH_SLACK_M * shifts) * rough[:, None]
+    return (centre + ROUGH_SLACK_M * shifts) * rough[:, None]
 
 
 class Curriculum:

@@ -15,7 +15,7 @@ _TILE = (280, 224)
 _GAP = 4
 
 
-def contact_sheet(robots: Sequence[tuple[str, Sequence[Solid]]]) -> Image.Image:
+def contact_sheet(robots: Sequence[tuple[str, Sequence[Solid]]], tile: tuple[int, int] = _TILE) -> Image.Image:
     """One tile for each caption and robot. The robots stand on the origin, and the grid's squares are 1 m wide."""
     points = cut([solid for _, solids in robots for solid in solids], math.inf).corners.reshape(-1, 3)
     centre = (points.min(0) + points.max(0)) / 2
@@ -24,10 +24,10 @@ def contact_sheet(robots: Sequence[tuple[str, Sequence[Solid]]]) -> Image.Image:
 
     columns = math.ceil(math.sqrt(len(robots)))
     rows = math.ceil(len(robots) / columns)
-    width, height = _TILE[0] + _GAP, _TILE[1] + _GAP
+    width, height = tile[0] + _GAP, tile[1] + _GAP
     sheet = Image.new("RGB", (columns * width + _GAP, rows * height + _GAP), "white")
     for index, (caption, solids) in enumerate(robots):
         row, column = divmod(index, columns)
-        tile = render(Frame(solids, centre, caption=caption), camera, _TILE)
-        sheet.paste(tile, (_GAP + column * width, _GAP + row * height))
+        picture = render(Frame(solids, centre, caption=caption), camera, tile)
+        sheet.paste(picture, (_GAP + column * width, _GAP + row * height))
     return sheet

@@ -14,9 +14,9 @@ from xnav.worlds.layout import FLOOR_M, Layout, grid_axis
 from xnav.worlds.paths import shortest_lengths
 
 _ATTEMPTS = 300
-_FINE_CELL_M = 0.05
+FINE_CELL_M = 0.05
 # The lengths end at the goal's circle, so the path to the goal itself is also within the protocol's 4 to 8 m.
-_PROTOCOL_LENGTHS_M = (4.0, 7.5)
+PROTOCOL_LENGTHS_M = (4.0, 7.5)
 _PROTOCOL_SPEEDS_M_S = (0.5, 1.0)
 _PROTOCOL_LIMIT_S = 30.0
 
@@ -86,15 +86,22 @@ def protocol_episode(world: str, footprint: Footprint, seed: int, index: int, to
     """Episode `index` of the evaluation protocol. In every second one the straight line is sure to be blocked."""
     rng = generator(Stream.EVALUATION, seed, Draw.EPISODES, index)
     while True:
-        course = draw_course(rng, world, footprint, _PROTOCOL_LENGTHS_M, starts=8, cell=_FINE_CELL_M)
+        course = draw_course(rng, world, footprint, PROTOCOL_LENGTHS_M, starts=8, cell=FINE_CELL_M)
         for i in rng.permutation(len(course.starts)):
             if index % 2 or course.layout.clearance_along(course.starts[i], course.goal) < footprint.half_width:
-                speed = min(rng.uniform(*_PROTOCOL_SPEEDS_M_S), top_speed)
                 one = replace(
                     course,
                     starts=course.starts[i : i + 1],
                     lengths=course.lengths[i : i + 1],
                     clearance=course.clearance[::2, ::2].astype(np.float32),
                 )
-                limit = _PROTOCOL_LIMIT_S * max(1, _PROTOCOL_SPEEDS_M_S[0] / speed)
-                return Episode(one, rng.uniform(-math.pi, math.pi), speed, limit)
+                return draw_episode(rng, one, top_speed)
+
+
+def draw_episode(rng: np.random.Generator, course: Course, top_speed: float) -> Episode:
+    speed = min(rng.uniform(*_PROTOCOL_SPEEDS_M_S), top_speed)
+    return Episode(course, rng.uniform(-math.pi, math.pi), speed, time_limit(speed))
+
+
+def time_limit(speed: float) -> float:
+    return _PROTOCOL_LIMIT_S * max(1, _PROTOCOL_SPEEDS_M_S[0] / speed)

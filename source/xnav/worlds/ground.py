@@ -5,11 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xnav.worlds.layout import FLOOR_M
+
 BUMP_M = 0.04
 SLOPE_RAD = math.radians(10)
 CELL_M = 0.2
 ROUGH_SIDE_M = 24.0
 FLAT_SIDE_M = 16.0
+ROUGH_SLACK_M = (ROUGH_SIDE_M - FLOOR_M) / 2 - 2
+"""How far a floor may lie from the middle of the rough square."""
 
 
 @dataclass(frozen=True)

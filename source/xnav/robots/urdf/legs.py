@@ -13,7 +13,7 @@ from xnav.robots.urdf.limbs import Limb, measure, nearest_turn
 from xnav.robots.urdf.override import Override
 from xnav.robots.urdf.shapes import Collider, placed
 from xnav.robots.urdf.stand_ins import with_box, with_masses
-from xnav.robots.urdf.tree import Piece, Tree, X, lineage, root_of, welded
+from xnav.robots.urdf.tree import Piece, Tree, X, Y, lineage, root_of, welded
 
 _TOP_SPEED_M_S = 1.0
 _ROTOR_KG_M2 = 0.01
@@ -65,7 +65,7 @@ def read_legs(tree: Tree, override: Override, notes: list[str]) -> tuple[Drive, 
     trunk = with_box(root_of(tree), [limb.pieces[0].joint.point for limb in limbs], base[2] - legs.depth / 2, notes)
     tree = {piece.name: piece for piece in (trunk, *(piece for limb in limbs for piece in limb.pieces))}
     knees = tuple(
-        Collider("sphere", (limb.knee_radius,), placed(limb.hip + [knee * legs.knee_lever, side * legs.offset, 0]))
+        Collider("sphere", (limb.knee_radius,), placed(limb.hip + knee * legs.knee_lever * X + side * legs.offset * Y))
         for limb, knee, side in zip(limbs, legs.knee, legs.side, strict=True)
     )
     drive = Drive(tree, servos, tuple(base.tolist()), float(legs.height), _TOP_SPEED_M_S, MAX_TURN_RAD_S, knees)
@@ -106,7 +106,7 @@ def _with_knees(legs: Legs, limbs: list[Limb], override: Override, notes: list[s
     if override.knees:
         return layout(*(1 if knee == "forward" else -1 for knee in override.knees))
     room = legs.hip_x > legs.knee_lever + limbs[0].knee_radius
-    options = [layout(-1, 1), layout(-1, -1)][:: 1 if room else -1] + [layout(1, 1), layout(1, -1)]
+    options = [layout(-1, 1 if room else -1), layout(-1, -1 if room else 1), layout(1, 1), layout(1, -1)]
     excess = [round(float(_stance(option, limbs)[..., 1].sum()), 3) for option in options]
     if excess.count(min(excess)) > 1:
         notes.append("the knees can bend either way, so their layout is a guess")

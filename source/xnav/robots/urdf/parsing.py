@@ -24,6 +24,7 @@ MAX_DEPTH = 100
 _MOVING, _RIGID = ("revolute", "continuous", "prismatic"), ("fixed", "floating", "planar")
 _UNUSED = ("visual", "material", "mimic", "calibration", "safety_controller")
 _MAX_GYRATION_M, _MAX_SIZE_M = 1.5, 1000.0
+_TRIFLING_KG_M2 = 1e-5
 
 
 def read_tree(path: Path, xacro_args: dict[str, str], notes: list[str]) -> tuple[str, Tree]:
@@ -161,7 +162,8 @@ def _mass(link: yourdfpy.Link, notes: list[str]) -> Mass:
     mass = Mass(inertial.mass, np.zeros(3), np.zeros((3, 3)) if inertial.inertia is None else inertial.inertia)
     low, _, high = np.linalg.eigvalsh(np.nan_to_num(mass.inertia, nan=-1, posinf=-1, neginf=-1))
     if low < -1e-3 * abs(high) or high > mass.kg * _MAX_GYRATION_M**2 or not np.isfinite(mass.inertia).all():
-        notes.append(f"the inertia of '{link.name}' is impossible, so it is that of a small ball")
+        if not abs(mass.inertia).max() < _TRIFLING_KG_M2:
+            notes.append(f"the inertia of '{link.name}' is impossible, so it is that of a small ball")
         mass = ball(mass.kg, mass.centre, 0.05 * mass.kg ** (1 / 3))
     return mass.moved(_pose(inertial.origin))
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from trimesh.transformations import euler_from_matrix
 
 from xnav.contract.embodiment import Footprint, scalars
 from xnav.contract.robot import Mount, Robot
@@ -129,5 +128,4 @@ def _mount(drive: Drive, sensor: Sensor | None, notes: list[str]) -> Mount:
         raise XNavError(f"the override's sensor link '{sensor.link}' is no link on the trunk")
     pose = placed(np.array(sensor.xyz))
     pose[:3, :3] = Mount(rpy=sensor.rpy).rotation
-    pose = pose if sensor.link is None else trunk.frames[sensor.link] @ pose
-    return Mount(tuple(pose[:3, 3].tolist()), euler_from_matrix(pose))
+    return Mount.of(pose if sensor.link is None else trunk.frames[sensor.link] @ pose)

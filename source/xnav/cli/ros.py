@@ -1,0 +1,70 @@
+"""Drive a wheeled base under ROS 2: scan, odom and goal_pose in, cmd_vel out.
+
+It sends zero while an input is stale or wrong, and when it exits. docs/ros2.md has the details.
+"""
+
+import argparse
+import os
+import signal
+import threading
+
+from xnav.cli._options import add_override, say
+from xnav.errors import XNavError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("--robot", help="a URDF or xacro file")
+    which.add_argument(
+        "--footprint", nargs=2, type=float, metavar=("LENGTH", "WIDTH"), help="in metres, centred on the base's frame"
+    )
+    add_override(parser)
+    parser.add_argument("--policy", default="general", help="general (the default), or an exported .onnx")
+    parser.add_argument("--speed", type=float, help="the reference speed in m/s (default: 0.5)")
+    parser.add_argument("--planner", action="store_true", help="lead the policy by a map built from its own scans")
+    parser.add_argument("--no-safety-stop", action="store_true", help="run the policy without its stop")
+    parser.add_argument("--stamped", action="store_true", help="send TwistStamped in place of Twist")
+    for name, topic in (
+        ("scan", "scan"),
+        ("odom", "odom"),
+        ("goal", "goal_pose"),
+        ("cmd-vel", "cmd_vel"),
+        ("tf", "/tf"),
+    ):
+        parser.add_argument(f"--{name}", default=topic, metavar="TOPIC", help=f"(default: {topic})")
+    parser.add_argument("--namespace", default="", help="goes before topics that do not start with /")
+    parser.add_argument(
+        "--domain", type=int, default=os.environ.get("ROS_DOMAIN_ID") or "0", help="(default: ROS_DOMAIN_ID, or 0)"
+    )
+    parser.add_argument(
+        "--interface",
+        default="lo" if os.environ.get("ROS_LOCALHOST_ONLY") == "1" else None,
+        help="the network to use (default: lo under ROS_LOCALHOST_ONLY=1, or Cyclone DDS's choice)",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from xnav.contract.robot import Robot
+    from xnav.robots.urdf import read_robot
+    from xnav.robots.urdf.override import load_override
+    from xnav.runtime.navigator import Navigator
+    from xnav.runtime.ros.bus import Bus
+    from xnav.runtime.ros.node import Node, Topics
+
+    if args.override and not args.robot:
+        raise XNavError("--override goes with --robot")
+    description = read_robot(args.robot, args.override) if args.robot else None
+    robot = description.robot if description else Robot.wheeled(*args.footprint)
+    node = Node(
+        Navigator(robot, args.policy, args.speed, not args.no_safety_stop, args.planner),
+        Bus(args.domain, args.interface, args.namespace),
+        Topics(args.scan, args.odom, args.goal, args.cmd_vel, args.tf, args.stamped),
+        say,
+        links=description.trunk.frames if description else None,
+        own_mount=load_override(args.override).sensor is not None,
+    )
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    say(f"Listening on ROS domain {args.domain}. Ctrl-C stops the robot and exits.")
+    node.run(stop)

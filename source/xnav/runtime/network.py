@@ -1,0 +1,35 @@
+"""Cyclone DDS's settings for one network interface."""
+
+import socket
+
+from xnav.errors import XNavError
+
+LOOPBACK = "lo"
+_MAX_DOMAIN = 232
+
+_ONE_INTERFACE = """<CycloneDDS><Domain Id="any">
+<General><Interfaces><NetworkInterface name="{}"/></Interfaces></General>
+</Domain></CycloneDDS>"""
+_LOOPBACK_ONLY = """<CycloneDDS><Domain Id="any">
+<General>
+  <Interfaces><NetworkInterface name="lo" multicast="false"/></Interfaces>
+  <AllowMulticast>false</AllowMulticast>
+  <MaxMessageSize>65500B</MaxMessageSize><FragmentSize>62000B</FragmentSize>
+</General>
+<Discovery>
+  <ParticipantIndex>auto</ParticipantIndex><MaxAutoParticipantIndex>32</MaxAutoParticipantIndex>
+  <Peers><Peer Address="127.0.0.1"/></Peers>
+</Discovery>
+</Domain></CycloneDDS>"""
+
+
+def check_names(interface: str | None, domain: int) -> None:
+    names = [name for _, name in socket.if_nameindex()]
+    if interface is not None and interface not in names:
+        raise XNavError(f"there is no network interface '{interface}'; this computer has {', '.join(names)}")
+    if not 0 <= domain <= _MAX_DOMAIN:
+        raise XNavError(f"a DDS domain is between 0 and {_MAX_DOMAIN}, not {domain}")
+
+
+def configuration(interface: str) -> str:
+    return _LOOPBACK_ONLY if interface == LOOPBACK else _ONE_INTERFACE.format(interface)

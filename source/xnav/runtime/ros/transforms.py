@@ -1,0 +1,38 @@
+"""The newest of ROS's transforms between frames."""
+
+from typing import Any
+
+import numpy as np
+
+from xnav.runtime.readings import finite, rotation_of
+
+
+def matrix(position: Any, orientation: Any) -> np.ndarray:
+    """`[4, 4]`, from a message's point and quaternion."""
+    pose = np.eye(4)
+    pose[:3, :3] = rotation_of((orientation.x, orientation.y, orientation.z, orientation.w))
+    pose[:3, 3] = finite("position", (position.x, position.y, position.z), 3)
+    return pose
+
+
+class Transforms:
+    def __init__(self) -> None:
+        self._parents: dict[str, tuple[str, np.ndarray]] = {}
+
+    def put(self, parent: str, child: str, pose: np.ndarray) -> None:
+        self._parents[child.lstrip("/")] = (parent.lstrip("/"), pose)
+
+    def pose(self, frame: str, within: str) -> np.ndarray | None:
+        """Of `frame` in the frame `within`, if a chain of transforms joins them."""
+        theirs = self._ancestors(within)
+        joins = ((theirs[name], pose) for name, pose in self._ancestors(frame).items() if name in theirs)
+        return next((np.linalg.solve(other, pose) for other, pose in joins), None)
+
+    def _ancestors(self, frame: str) -> dict[str, np.ndarray]:
+        name, pose, found = frame.lstrip("/"), np.eye(4), {}
+        while name not in found:
+            found[name] = pose
+            if name in self._parents:
+                name, step = self._parents[name]
+                pose = step @ pose
+        return found
