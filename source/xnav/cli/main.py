@@ -29,6 +29,9 @@ _EXTRAS = {
         *("torch", "tensordict", "rsl_rl", "tensorboard", "gymnasium", "hydra", "onnx", "onnxscript"),
         *("skfmm", "scipy", "PIL", "matplotlib", "imageio_ffmpeg", "viser", "rich", "tqdm"),
     ),
+    "urdf": ("lxml", "trimesh", "xacro", "yourdfpy"),
+    "ros": ("cyclonedds", "rosbags"),
+    "go2": ("unitree_sdk2py", "mcap"),
     "physx": ("ovphysx",),
 }
 # torch says the first; Warp says the second, or passes on the driver's name for it.

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--viz", choices=["none"], help="accepted as in Isaac Lab; watch a checkpoint with play")
 
 
-def _around_robot(args: argparse.Namespace) -> None:
+def around_robot(args: argparse.Namespace) -> None:
     """Fills in the task, the bodies and the first weights."""
     from xnav.robots.classes import load_class
     from xnav.robots.urdf import read_robot
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     from xnav.tasks.settings import load_settings, task_robot
 
     if args.robot:
-        _around_robot(args)
+        around_robot(args)
     elif not args.task or args.override:
         raise XNavError("give --task, or --robot with a URDF; only that takes --override")
     settings = load_settings(args.task, args.overrides)

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -45,7 +45,7 @@ def run(
     trial: Trial, robots: Description | list[Body], setup: Setup, show: Callable[[Frame], None] | None = None
 ) -> Iterator[tuple[int, Record]]:
     """Yields each episode's number and record. Episode `i` is run by body `i` modulo their number."""
-    entrants: list[Description] | list[Body] = robots if isinstance(robots, list) else [robots]
+    entrants: Sequence[Description | Body] = robots if isinstance(robots, list) else [robots]
     for first, entrant in enumerate(entrants):
         if isinstance(entrant, Description):
             description, most, parameters = entrant, _REAL_PAYLOAD_SHARE * entrant.mass, {}

@@ -20,7 +20,7 @@ def cell_of(point: np.ndarray) -> np.ndarray:
 class ScanMap:
     def __init__(self) -> None:
         self._evidence, self._corner = np.zeros((_SIDE, _SIDE), dtype=np.int8), np.full(2, -_SIDE // 2)
-        self._steps = np.arange(CELL_M, _CLEARED_M, CELL_M)[:, None]
+        self._steps, self._scans = np.arange(CELL_M, _CLEARED_M, CELL_M)[:, None], 0
 
     def follow(self, position: np.ndarray) -> None:
         shift = cell_of(position) - self._corner - _SIDE // 2
@@ -36,7 +36,9 @@ class ScanMap:
         self.follow(pose[:2])
         origin = (pose[:2] + rotate(sweep.origin[0], pose[2])) / CELL_M - self._corner
         rays = rotate(np.stack([sweep.x[0], sweep.y[0]], 1)[wanted] - sweep.origin, pose[2]).T / CELL_M
-        flat, some = self._evidence.reshape(-1), rays[:, :: len(wanted) // (_RAYS + 1) + 1]
+        # A dense scan clears along only some of its rays, and along others the next time.
+        stride, self._scans = rays.shape[1] // (_RAYS + 1) + 1, self._scans + 1
+        flat, some = self._evidence.reshape(-1), rays[:, self._scans % stride :: stride]
         shares = self._steps / CELL_M / np.hypot(*some).clip(min=1)
         before = shares < 1 - 0.5 * shares[0]
         passed = self._index((shares * some[0])[before] + origin[0], (shares * some[1])[before] + origin[1])

@@ -59,7 +59,7 @@ class MujocoRobot:
         model.body_mass[1], model.body_inertia[1] = mass + payload, inertia * (1 + payload / mass)
         mujoco.mj_setConst(model, data)
         mujoco.mj_resetData(model, data)
-        xy, yaw = np.array(start[:2], dtype=float), np.float64(start[2])
+        xy, yaw = np.array(start[:2], dtype=float), np.array(start[2], dtype=float)
         floor, angles = self._footing(xy, yaw)
         self.position[:] = *(xy - rotate(self._base[:2], yaw)), floor + robot.height - self._base[2] + _DROP_M
         data.qpos[3:7] = math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from PIL import Image
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from scipy import ndimage
 
 from xnav.contract.embodiment import Footprint
@@ -36,7 +36,7 @@ class _Header:
     origin: tuple[float, float, float]
     negate: bool = False
     free_thresh: Annotated[float, Field(ge=0, le=1)] = 0.196
-    mode: Literal["trinary", "scale", "raw"] = "trinary"
+    mode: Annotated[Literal["trinary", "scale", "raw"], BeforeValidator(lambda mode: str(mode).lower())] = "trinary"
 
 
 class OccupancyMap:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import PositiveFloat
 
+from xnav.errors import XNavError
 from xnav.settings import read_yaml, structure
 
 Direction = Literal["x", "+x", "-x", "y", "+y", "-y", "z", "+z", "-z"]
@@ -62,4 +63,9 @@ OverrideSource = str | Path | Mapping[str, Any] | None
 def load_override(source: OverrideSource) -> Override:
     if source is None or isinstance(source, Mapping):
         return structure(Override, source or {}, "the override")
-    return structure(Override, read_yaml(Path(source)), str(source))
+    content = read_yaml(Path(source))
+    # A blank would pass as "not given", and a speed limit that was meant would silently be lost.
+    for values in (content, *(value for value in content.values() if isinstance(value, dict))):
+        for key in (key for key, value in values.items() if value is None):
+            raise XNavError(f"{source}: {key} has no value; give one, or remove the line")
+    return structure(Override, content, str(source))

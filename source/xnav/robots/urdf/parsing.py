@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -34,7 +35,8 @@ def read_tree(path: Path, xacro_args: dict[str, str], notes: list[str]) -> tuple
     if path.suffix.lower() == ".xacro" or any("xacro" in element.tag for element in root.iter(etree.Element)):
         root = _xml(expand(path, xacro_args))
     for element in root.iter(etree.Element):
-        element.tag = element.tag.rpartition("}")[2]
+        element.tag = re.split("[}:]", element.tag)[-1]
+    etree.cleanup_namespaces(root)
     if root.tag != "robot":
         raise XNavError(f"it is no URDF: its outer tag is <{root.tag}>, not <robot>")
     _limit("its number of links", len(root.findall("link")), MAX_LINKS)
@@ -62,9 +64,12 @@ def _xml(content: bytes) -> etree._Element:
         raise XNavError("the file is empty")
     # Gazebo's tags often have undeclared prefixes. Those are the only errors that are not fatal.
     parser = etree.XMLParser(recover=True, resolve_entities=False, remove_comments=True, remove_pis=True)
-    root = etree.fromstring(content.lstrip(), parser)
-    for error in parser.error_log.filter_from_fatals():
-        raise XNavError(f"it is not valid XML at line {error.line}: {error.message.strip()}")
+    try:
+        root = etree.fromstring(content.lstrip(), parser)
+    except etree.XMLSyntaxError as error:
+        raise XNavError(f"it is not valid XML: {error.msg}") from error
+    for fault in parser.error_log.filter_from_fatals():
+        raise XNavError(f"it is not valid XML at line {fault.line}: {fault.message.strip()}")
     return root
 
 

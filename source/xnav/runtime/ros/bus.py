@@ -1,6 +1,8 @@
 """Topics under ROS 2's names and qualities of service, on Cyclone DDS."""
 
+import os
 import re
+from importlib import metadata
 from typing import Any
 
 from cyclonedds.core import DDSException, Policy, Qos
@@ -22,6 +24,11 @@ SENSOR = Qos(Policy.Reliability.BestEffort, *_COMMON)
 RELIABLE = Qos(Policy.Reliability.Reliable(duration(milliseconds=5)), *_COMMON)
 LATCHED = Qos(Policy.Durability.TransientLocal, base=RELIABLE)
 
+# Cyclone DDS rejects the descriptions of ROS's types that Fast DDS, vendor 1.15, sends, and would match no topic.
+_MATCH_FAST_DDS_BY_NAME = """<CycloneDDS><Domain Id="any">
+<Compatibility><IgnoreTypeInformation>1.15</IgnoreTypeInformation></Compatibility>
+</Domain></CycloneDDS>"""
+
 
 class Bus:
     """With no `interface`, Cyclone DDS chooses one, or follows CYCLONEDDS_URI."""
@@ -29,8 +36,11 @@ class Bus:
     def __init__(self, domain: int, interface: str | None, namespace: str = "") -> None:
         network.check_names(interface, domain)
         self._namespace = namespace.strip("/")
+        chosen = network.configuration(interface) if interface else os.environ.get("CYCLONEDDS_URI")
+        # Versions before 11 lack that setting, and refuse to start on one that they do not know.
+        by_name = None if metadata.version("cyclonedds").startswith("0.") else _MATCH_FAST_DDS_BY_NAME
         try:
-            self._domain = Domain(domain, network.configuration(interface)) if interface else None
+            self._domain = Domain(domain, ",".join(filter(None, (chosen, by_name))) or None)
             self._participant = DomainParticipant(domain)
         except DDSException as error:
             raise XNavError(f"DDS cannot use {interface or 'the network'}; is it up, with an IPv4 address?") from error

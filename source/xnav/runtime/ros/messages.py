@@ -25,7 +25,7 @@ def _field_type(kind: Nodetype, details: Any) -> Any:
     if kind == Nodetype.BASE:
         return str if details[0] == "string" else getattr(types, details[0])
     element, length = _field_type(*details[0]), details[1]
-    return types.array[element, length] if kind == Nodetype.ARRAY else types.sequence[element]
+    return types.array[element, length] if kind == Nodetype.ARRAY else types.sequence[element]  # type: ignore[misc]
 
 
 def message(name: str, /, **values: Any) -> Any:

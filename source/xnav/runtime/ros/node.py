@@ -23,6 +23,7 @@ from xnav.runtime.scans import LaserScan
 
 STALE_ODOMETRY_S = 0.3
 _STILL = Twist(0.0, 0.0)
+_NO_SCAN = "no scan is coming in"
 _LAST_ZEROS = 10
 """After these, a node with no goal leaves `cmd_vel` to others."""
 
@@ -56,9 +57,10 @@ class Node:
                 "the ROS node drives wheeled bases; for a quadruped, call Navigator in its joint controller"
             )
         self._navigator, self._report, self._own_mount, self._links = navigator, report, own_mount, links or {}
+        self._bus = dds  # Its domain, and every reader in it, ends when nothing refers to it.
         self._scans = dds.reader(topics.scan, "sensor_msgs/msg/LaserScan", bus.SENSOR)
         self._odometries = dds.reader(topics.odom, "nav_msgs/msg/Odometry", bus.SENSOR)
-        self._goals = dds.reader(topics.goal, "geometry_msgs/msg/PoseStamped", bus.SENSOR)
+        self._goals = dds.reader(topics.goal, "geometry_msgs/msg/PoseStamped", bus.RELIABLE)
         self._tf = dds.reader(topics.tf, "tf2_msgs/msg/TFMessage", bus.SENSOR)
         self._tf_static = dds.reader(f"{topics.tf}_static", "tf2_msgs/msg/TFMessage", bus.LATCHED)
         self._kind = "geometry_msgs/msg/TwistStamped" if topics.stamped else "geometry_msgs/msg/Twist"
@@ -67,7 +69,7 @@ class Node:
         self._odometry: Any = None
         self._goal: tuple[str, np.ndarray] | None = None
         self._odometry_at = self._scan_at = -math.inf
-        self._zeros, self.state = 0, ""
+        self._zeros, self._scan_fault, self.state = 0, _NO_SCAN, ""
 
     def run(self, stop: threading.Event) -> None:
         """Steps every 20 ms until `stop` is set. However it ends, the last command is zero."""
@@ -106,12 +108,18 @@ class Node:
         readings = Odometry(
             root[0, 3], root[1, 3], math.atan2(root[1, 0], root[0, 0]), speeds.linear.x, speeds.angular.z
         )
-        scan = self._scan(scans[-1], base, to_root) if scans else None
-        command = self._navigator.step(readings, scan, self._target(base, placed))
-        if scan and not np.isnan(scan.ranges).all():
-            self._scan_at = now
+        goal = self._target(base, placed)
+        try:
+            command = self._navigator.step(readings, self._scan(scans[-1], base, to_root) if scans else None, goal)
+        except XNavError as error:
+            # The robot stays still between a bad scan and the next good one.
+            if scans:
+                self._scan_at, self._scan_fault = -math.inf, str(error)
+            raise
+        if scans:
+            self._scan_at, self._scan_fault = now, _NO_SCAN
         if now - self._scan_at > STALE_SCAN_S:
-            raise XNavError(self.state.removeprefix("stopped: ") if "scan" in self.state else "no scan is coming in")
+            raise XNavError(self._scan_fault)
         if self._goal and command.status == Status.ARRIVED:
             self._goal = None
             return _STILL, "arrived"

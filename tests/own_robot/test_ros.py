@@ -1,0 +1,187 @@
+"""The ROS 2 node against a simulated base, over real DDS on loopback."""
+
+import math
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from xnav import Navigator
+from xnav.contract.frames import rotate
+from xnav.robots.urdf import read_robot
+from xnav.runtime.ros import bus
+from xnav.runtime.ros.messages import DEFINITIONS, message, message_type
+from xnav.runtime.ros.node import Node, Topics
+from xnav.sim.mujoco_robot import MujocoRobot
+from xnav.worlds.layout import Layout, cylinder
+from xnav.worlds.rays import cast
+
+DOMAIN = 60 + os.getpid() % 30
+LASER = (0.1, 0.05, 2.0)
+"""x, y and yaw of a scanner that is mounted upside down."""
+
+
+def turned(yaw):
+    return {"z": math.sin(yaw / 2), "w": math.cos(yaw / 2)}
+
+
+class Base:
+    """Publishes what a real base's driver does, and obeys `cmd_vel`."""
+
+    def __init__(self, dds, name, description, stamped):
+        self.sim, self.steps, self.stamped, self.heard = MujocoRobot(description), 0, stamped, []
+        self.topics = Topics(*(f"/{name}/{topic}" for topic in ("scan", "odom", "goal_pose", "cmd_vel", "tf")), stamped)
+        self.scans = dds.writer(self.topics.scan, "sensor_msgs/msg/LaserScan", bus.SENSOR)
+        self.odometry = dds.writer(self.topics.odom, "nav_msgs/msg/Odometry", bus.RELIABLE)
+        self.goals = dds.writer(self.topics.goal, "geometry_msgs/msg/PoseStamped", bus.RELIABLE)
+        self.tf = dds.writer(self.topics.tf, "tf2_msgs/msg/TFMessage", bus.RELIABLE)
+        self.static = dds.writer(f"{self.topics.tf}_static", "tf2_msgs/msg/TFMessage", bus.LATCHED)
+        self.commands = dds.reader(self.topics.cmd_vel, f"geometry_msgs/msg/Twist{'Stamped' * stamped}", bus.RELIABLE)
+        upside_down = {"x": math.cos(LASER[2] / 2), "y": math.sin(LASER[2] / 2)}
+        self.static.write(self.transform("base", "laser", *LASER[:2], upside_down))
+
+    @staticmethod
+    def transform(parent, child, x, y, rotation):
+        pose = {"translation": {"x": x, "y": y, "z": 0.1}, "rotation": rotation}
+        edge = message(
+            "geometry_msgs/msg/TransformStamped", header={"frame_id": parent}, child_frame_id=child, transform=pose
+        )
+        return message("tf2_msgs/msg/TFMessage", transforms=[edge])
+
+    def send_goal(self, frame, x, y):
+        pose = {"position": {"x": x, "y": y}}
+        self.goals.write(message("geometry_msgs/msg/PoseStamped", header={"frame_id": frame}, pose=pose))
+
+    def step(self, odometry=True, scan=True, frame="laser", x=None):
+        for command in bus.unread(self.commands):
+            twist = command.twist if self.stamped else command
+            self.heard.append((twist.linear.x, twist.angular.z))
+        sim, self.steps = self.sim, self.steps + 1
+        sim.drive(*(self.heard or [(0, 0)])[-1])
+        sim.step()
+        if odometry:
+            pose = {"position": {"x": x or sim.pose[0], "y": sim.pose[1]}, "orientation": turned(sim.pose[2])}
+            speeds = {"linear": {"x": sim.base_velocity @ sim.rotation[:, 0]}, "angular": {"z": sim.spin[2]}}
+            parts = {"child_frame_id": "base", "pose": {"pose": pose}, "twist": {"twist": speeds}}
+            self.odometry.write(message("nav_msgs/msg/Odometry", header={"frame_id": "odom"}, **parts))
+        if scan and self.steps % 5 == 1:
+            origin, step = sim.pose[:2] + rotate(np.array(LASER[:2]), sim.pose[2]), math.tau / 180
+            ranges = cast(sim.obstacles, origin, sim.pose[2] + LASER[2] + step, step, 180, 8.0)[::-1].tolist()
+            layout = {"angle_increment": step, "range_min": 0.05, "range_max": 8.0, "ranges": ranges}
+            self.scans.write(message("sensor_msgs/msg/LaserScan", header={"frame_id": frame}, **layout))
+
+
+@pytest.fixture(scope="module")
+def dds():
+    return bus.Bus(DOMAIN, "lo")
+
+
+@pytest.fixture
+def pair(dds, generated, save, policy, request):
+    """A base, and a function that steps it and a node in turn, and gives the node's state."""
+    description = read_robot(save(generated("wheeled")))
+    base = Base(dds, f"t{abs(hash(request.node.name))}", description, stamped=False)
+    node = Node(Navigator(description.robot, policy, speed=0.8), dds, base.topics, lambda state: None)
+
+    def run(steps, **faults):
+        for _ in range(steps):
+            base.step(**faults)
+            node.step(0.02 * base.steps)
+        return node.state
+
+    return base, run
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "sensor_msgs/msg/LaserScan",
+        "nav_msgs/msg/Odometry",
+        "geometry_msgs/msg/PoseStamped",
+        "geometry_msgs/msg/TwistStamped",
+    ],
+)
+def test_the_bytes_are_those_of_ros(name):
+    ours = message(name, header={"frame_id": "abc", "stamp": {"sec": 7, "nanosec": 9}}).serialize(use_version_2=False)
+    theirs = DEFINITIONS.deserialize_cdr(ours, name)
+    assert (theirs.header.frame_id, theirs.header.stamp.nanosec) == ("abc", 9)
+    assert bytes(DEFINITIONS.serialize_cdr(theirs, name)) == ours
+    assert message_type(name).__idl_typename__.replace(".", "::") == name.replace("/msg/", "::msg::dds_::") + "_"
+
+
+def test_it_goes_round_an_obstacle_to_a_goal_in_the_map_frame(pair):
+    base, run = pair
+    base.sim.reset(layout=Layout(np.array([cylinder(1.6, 0.1, 0.3, 1)])))
+    base.send_goal("map", 10, 8.2)
+    assert run(10) == "stopped: no transform from 'odom' to the goal's frame 'map'"
+    base.tf.write(base.transform("map", "odom", 10, 5, turned(math.pi / 2)))
+    assert any(run(25) == "arrived" for _ in range(40))
+    assert not base.sim.collided
+    assert math.dist(base.sim.pose[:2], (3.2, 0)) < 0.3
+    run(20)
+    count = len(base.heard)
+    run(20)
+    assert (base.heard[-1], len(base.heard)) == ((0, 0), count)
+
+
+def test_a_goal_in_the_robots_own_frame_stays_where_it_was_put(pair):
+    base, run = pair
+    base.sim.reset((2, 1, math.pi / 2))
+    base.send_goal("base", 1, 0)
+    assert any(run(25) == "arrived" for _ in range(20))
+    assert math.dist(base.sim.pose[:2], (2, 2)) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"odometry": False}, "no odometry"),
+        ({"scan": False}, "no scan"),
+        ({"frame": "unknown"}, "the scan's frame 'unknown'"),
+        ({"x": math.nan}, "NaN"),
+    ],
+)
+def test_zero_is_sent_on_stale_or_bad_input(pair, fault, cause):
+    base, run = pair
+    base.send_goal("odom", 5, 1)
+    assert run(25) == "moving"
+    assert base.heard[-1] != (0, 0)
+    assert cause in run(33, **fault)
+    assert set(base.heard[-5:]) == {(0, 0)}
+    assert run(10) == "moving"
+
+
+def test_the_verb_sends_stamped_twists_and_zero_on_exit(dds, generated, save, policy):
+    path = save(generated("wheeled"))
+    base = Base(dds, "verb", read_robot(path), stamped=True)
+    words = [
+        "ros",
+        "--robot",
+        str(path),
+        "--policy",
+        str(policy.path),
+        "--stamped",
+        "--namespace",
+        "verb",
+        "--tf",
+        "tf",
+    ]
+    words += ["--domain", str(DOMAIN), "--interface", "lo"]
+    with subprocess.Popen([sys.executable, "-c", f"from xnav.cli.main import main; exit(main({words}))"]) as process:
+        try:
+            for _ in range(6000):
+                base.send_goal("odom", 50, 0)
+                base.step()
+                time.sleep(0.02)
+                if process.poll() is not None or (base.heard and base.heard[-1][0] > 0.1):
+                    break
+        finally:
+            process.send_signal(signal.SIGTERM)
+    assert process.returncode == 0
+    assert max(base.heard)[0] > 0.1
+    base.step()
+    assert base.heard[-1] == (0, 0)
