@@ -74,7 +74,7 @@ def to_sweep(scan: Scan, robot: Robot, tilt: np.ndarray) -> Sweep:
     if isinstance(scan, LaserScan):
         return _laser(scan, origin, rotation)
     points = (
-        _unproject(scan) if isinstance(scan, DepthImage) else _limited("points", numbers("points", scan.points, -1, 3))
+        unproject(scan) if isinstance(scan, DepthImage) else _limited("points", numbers("points", scan.points, -1, 3))
     )
     return _cloud(rotation @ points[np.isfinite(points @ np.ones(3))].T, origin, robot)
 
@@ -107,7 +107,7 @@ def _laser(scan: LaserScan, origin: np.ndarray, rotation: np.ndarray) -> Sweep:
     return _sweep(origin, x, y, (ranges < reach) & ~on_floor, valid)
 
 
-def _unproject(image: DepthImage) -> np.ndarray:
+def unproject(image: DepthImage) -> np.ndarray:
     raw = np.asarray(image.depth)
     if raw.ndim != 2 or not raw.size or raw.dtype.kind not in "fiu":
         raise XNavError(f"depth must be one image of numbers, [height, width], not {raw.dtype} {list(raw.shape)}")

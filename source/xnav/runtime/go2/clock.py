@@ -1,0 +1,41 @@
+"""The driver's time."""
+
+import time
+from typing import Protocol
+
+from xnav.runtime.go2.messages import Phase
+
+SEND_HZ = 100
+
+
+class Clock(Protocol):
+    period: float
+    patience: float
+    """For how many wall-clock seconds time stands still for the policy's answer. Zero on a real robot."""
+
+    def wait(self, sent: int, phase: Phase, arrived: bool) -> tuple[float, frozenset[str]]:
+        """Returns the next tick's time, and the topics on which a sample is sure to be on its way.
+
+        The arguments are for a simulated robot: the commands sent since the last tick, and how the run is going.
+        """
+
+    def close(self) -> None:
+        """Lets go of this copy, once the driver's process has its own."""
+
+
+class WallClock:
+    patience = 0.0
+
+    def __init__(self, rate: int = SEND_HZ) -> None:
+        self.period, self._start = 1 / rate, time.monotonic()
+        self._next = self._start
+
+    def wait(self, sent: int, phase: Phase, arrived: bool) -> tuple[float, frozenset[str]]:
+        # Deadlines keep the mean rate exact. Ticks that were missed are dropped, not sent in a burst.
+        now = time.monotonic()
+        self._next = max(self._next + self.period, now)
+        time.sleep(self._next - now)
+        return time.monotonic() - self._start, frozenset()
+
+    def close(self) -> None:
+        pass

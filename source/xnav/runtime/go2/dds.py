@@ -1,0 +1,93 @@
+"""Joins the robot's DDS domain through Unitree's SDK, and reads topics without blocking."""
+
+import socket
+from functools import cache
+from typing import Any
+
+from cyclonedds.core import InstanceState, Policy, Qos, ReadCondition, SampleState, ViewState, WaitSet
+from cyclonedds.domain import DomainParticipant
+from cyclonedds.idl import _xt_builder, make_idl_struct
+from cyclonedds.sub import DataReader
+from cyclonedds.topic import Topic
+from cyclonedds.util import duration
+from unitree_sdk2py.core import channel
+
+from xnav.errors import XNavError
+
+# Version 11 advertises uint8 as a kind of type that Unitree's 0.10.2 lacks, and discovery then crashes that peer.
+# Types are described when their first topic is made, so this must run on import.
+_xt_builder.xt.TK_UINT8 = _xt_builder.xt.TK_BYTE
+
+LOOPBACK = "lo"
+_MAX_DOMAIN = 232
+_DUE_WAIT_S = 2.0
+
+# These replace the SDK's configuration, which also writes a trace to a fixed path in /tmp.
+_NETWORK = """<CycloneDDS><Domain Id="any">
+<General><Interfaces><NetworkInterface name="$__IF_NAME__$"/></Interfaces></General>
+</Domain></CycloneDDS>"""
+_LOOPBACK_ONLY = """<CycloneDDS><Domain Id="any">
+<General>
+  <Interfaces><NetworkInterface name="lo" multicast="false"/></Interfaces>
+  <AllowMulticast>false</AllowMulticast>
+  <MaxMessageSize>65500B</MaxMessageSize><FragmentSize>62000B</FragmentSize>
+</General>
+<Discovery><ParticipantIndex>auto</ParticipantIndex><Peers><Peer Address="127.0.0.1"/></Peers></Discovery>
+</Domain></CycloneDDS>"""
+
+_joined: list[tuple[str, int]] = []
+
+
+def check_network(interface: str, domain: int) -> None:
+    names = [name for _, name in socket.if_nameindex()]
+    if interface not in names:
+        raise XNavError(f"there is no network interface '{interface}'; this computer has {', '.join(names)}")
+    if not 0 <= domain <= _MAX_DOMAIN:
+        raise XNavError(f"a DDS domain is between 0 and {_MAX_DOMAIN}, not {domain}")
+    if interface == LOOPBACK and domain == 0:
+        raise XNavError("domain 0 is the real robot's; use another on loopback")
+
+
+@cache
+def join(interface: str, domain: int) -> DomainParticipant:
+    check_network(interface, domain)
+    # The SDK would ignore a second call, and quietly stay on the first network.
+    if _joined:
+        raise XNavError(
+            "Unitree's SDK joins one network in a process, and this one is on {}, domain {}".format(*_joined[0])
+        )
+    channel.ChannelConfigHasInterface = _LOOPBACK_ONLY if interface == LOOPBACK else _NETWORK
+    try:
+        channel.ChannelFactoryInitialize(domain, interface)
+    except Exception as error:  # The SDK raises nothing narrower.
+        raise XNavError(f"DDS cannot use '{interface}'; is it up, and has it an IPv4 address?") from error
+    _joined.append((interface, domain))
+    return DomainParticipant(domain)
+
+
+def carry_bytes(kind: Any) -> None:
+    """Makes a message's `data` bytes. The wire is the same, but a list of ints costs milliseconds an image."""
+    twin = make_idl_struct(f"{kind.__name__}Bytes", f"{kind.__name__}Bytes", kind.__annotations__ | {"data": bytes})
+    kind.deserialize = twin.deserialize
+    kind.serialize = lambda self, **options: twin.__idl__.serialize(self, **options)
+
+
+class Inbox:
+    """A topic's newest samples. The SDK's subscriber blocks or prints when polled, and its queue drops the newest."""
+
+    def __init__(self, participant: DomainParticipant, topic: str, kind: Any, depth: int = 1) -> None:
+        self.topic, self._depth = topic, depth
+        self._reader = DataReader(participant, Topic(participant, topic, kind), Qos(Policy.History.KeepLast(depth)))
+        self._unread = ReadCondition(self._reader, SampleState.NotRead | ViewState.Any | InstanceState.Any)
+        self._waitset = WaitSet(participant)
+        self._waitset.attach(self._unread)
+
+    def drain(self, due: frozenset[str] = frozenset()) -> list[Any]:
+        """Oldest first. It waits only if this topic is among those `due`, with a sample known to be on its way."""
+        if self.topic in due:
+            self._waitset.wait(duration(seconds=_DUE_WAIT_S))
+        return [sample for sample in self._reader.take(self._depth) if sample.sample_info.valid_data]
+
+    def newest(self, due: frozenset[str] = frozenset()) -> Any:
+        samples = self.drain(due)
+        return samples[-1] if samples else None

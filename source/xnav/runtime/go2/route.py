@@ -1,0 +1,54 @@
+"""The goals, and where the robot is among them. Poses are x, y and yaw.
+
+Goals are in the *start* frame: metres forward and left of where the robot first stood. The navigator always works in
+its smooth odometry frame. An outside pose only moves that frame, so it may be slow, jump or fall silent.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from xnav.contract.frames import rotate, wrap
+
+
+def compose(frame: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    """A pose given in `frame`, in the frame that `frame` is given in."""
+    return np.array([*(frame[:2] + rotate(pose[:2], frame[2])), wrap(frame[2] + pose[2])])
+
+
+def invert(pose: np.ndarray) -> np.ndarray:
+    return np.array([*rotate(-pose[:2], -pose[2]), -pose[2]])
+
+
+class Route:
+    def __init__(self, goals: Sequence[tuple[float, float]]) -> None:
+        self.goals, self.reached = goals, 0
+        self.pose = np.zeros(3)
+        """In the start frame."""
+        self.odometry = np.zeros(3)
+        self._odometry_frame = np.zeros(3)
+        self._outside_frame: np.ndarray | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.reached == len(self.goals)
+
+    @property
+    def goal(self) -> tuple[float, float]:
+        return self.goals[min(self.reached, len(self.goals) - 1)]
+
+    @property
+    def goal_by_odometry(self) -> np.ndarray:
+        return compose(invert(self._odometry_frame), np.array([*self.goal, 0.0]))[:2]
+
+    def rebase(self, odometry: np.ndarray) -> None:
+        """The robot is where it was, but its odometry now calls that place `odometry`."""
+        self.odometry, self._odometry_frame = odometry, compose(self.pose, invert(odometry))
+
+    def move(self, odometry: np.ndarray, outside: np.ndarray | None) -> None:
+        self.odometry, self.pose = odometry, compose(self._odometry_frame, odometry)
+        if outside is not None:
+            if self._outside_frame is None:
+                self._outside_frame = compose(self.pose, invert(outside))
+            self.pose = compose(self._outside_frame, outside)
+            self.rebase(odometry)
