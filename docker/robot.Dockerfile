@@ -1,4 +1,5 @@
-# The base install, with no torch or simulator. Build from the root: docker build -f docker/robot.Dockerfile .
+# The base install and the Go2's controller, with no torch or simulator.
+# Build from the root: docker build -f docker/robot.Dockerfile .
 FROM python:3.12-slim-bookworm AS build
 
 WORKDIR /opt/xnav
@@ -6,7 +7,7 @@ COPY pyproject.toml constraints.txt LICENSE ./
 COPY source source
 COPY configs configs
 COPY assets assets
-RUN python -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir --constraint constraints.txt .
+RUN python -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir --constraint constraints.txt ".[go2]"
 
 FROM python:3.12-slim-bookworm
 

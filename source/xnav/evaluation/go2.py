@@ -1,0 +1,72 @@
+"""Figures for the Go2's controller, against the simulated robot over DDS."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from xnav.evaluation.records import Record, summarize
+from xnav.evaluation.trial import Trial
+from xnav.runtime.go2 import dds
+from xnav.runtime.go2.messages import DriverOptions
+from xnav.runtime.go2.robot import GO2
+from xnav.runtime.go2.route import compose, invert
+from xnav.runtime.go2.session import Plan
+from xnav.runtime.policy import Policy
+from xnav.sim.go2.rehearsal import Rehearsal, free_domain, rehearse
+from xnav.sim.go2.scenario import Scenario, blocked_layout
+from xnav.tasks.settings import Randomization
+
+_FAR_GOAL = (100.0, 0.0)
+
+
+def blocked_scenario(goals: Sequence[tuple[float, float]], limit_s: float, seed: int = 0) -> Scenario:
+    """The protocol's noise and delay, with obstacles in the way of `goals`."""
+    return Scenario(Randomization(), blocked_layout(goals, seed), np.zeros(3), np.array(goals[-1]), limit_s, seed)
+
+
+def course_runs(trial: Trial, plan: Plan, scenario: Scenario, policy: Policy) -> Iterator[tuple[Record, Rehearsal]]:
+    """The protocol's episodes, each a whole run from preflight to lying down, with `plan`'s speed as the top speed."""
+    for index in range(trial.episodes):
+        episode = trial.episode(index, GO2.footprint, plan.driver.speed)
+        course, log = episode.course, plan.log.with_stem(f"{plan.log.stem}-{index:03}")
+        forward, left, _ = compose(invert(episode.start), np.array([*course.goal, 0.0])).tolist()
+        placed = replace(scenario, layout=course.layout, start=episode.start, goal=course.goal, limit_s=episode.limit_s)
+        run = rehearse(
+            replace(plan, driver=replace(plan.driver, speed=episode.speed), goals=((forward, left),), log=log),
+            replace(placed, index=index, pushes=True),
+            policy,
+        )
+        yield Record(episode, GO2.footprint, run.verdict.outcome, run.verdict.path, run.verdict.seconds), run
+
+
+def course_figures(runs: list[tuple[Record, Rehearsal]]) -> dict[str, Any]:
+    """`odometry_drift` is all the runs' final errors of odometry over all the distance walked."""
+    drift, walked = np.array([(run.drift_m, run.verdict.walked_m) for _, run in runs]).T
+    return {
+        **summarize([record for record, _ in runs]),
+        "odometry_drift": float(drift.sum() / max(walked.sum(), 1e-9)),
+        "faults": sum(run.ending.fault is not None for _, run in runs),
+        "records": [run.to_json() | record.to_json() for record, run in runs],
+    }
+
+
+def loop_timing(policy: str | Path = "general", seconds: float = 10.0) -> dict[str, Any]:
+    """The period of the driver's commands in real time, while the policy walks the simulated robot for `seconds`.
+
+    Jitter is the period's standard deviation. On a busy computer a guard may end the run early; `fault` then says so.
+    """
+    scenario = replace(blocked_scenario([_FAR_GOAL], seconds), real_time=True)
+    with tempfile.TemporaryDirectory() as folder:
+        options = DriverOptions(dds.LOOPBACK, free_domain())
+        plan = Plan(options, (_FAR_GOAL,), Path(folder) / "run.mcap", keyboard=False, quiet=True)
+        run = rehearse(plan, scenario, Policy(policy))
+    if run.signal:
+        raise KeyboardInterrupt
+    periods = 1000 * np.array(run.ending.periods[1:])
+    values = [periods.mean(), periods.std(), *np.percentile(periods, [99, 100])] if len(periods) else [None] * 4
+    figures = dict(zip(("period_ms", "jitter_ms", "p99_ms", "max_ms"), values, strict=True))
+    return {"target_ms": 1000 / scenario.rate, **figures, "ticks": len(periods), "fault": run.ending.fault}

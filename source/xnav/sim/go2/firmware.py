@@ -1,0 +1,166 @@
+"""The robot's side of the commands: the motor board, and the services of sport mode.
+
+DDS calls in from its own threads. Every command is noted in `Wire`, in robot time.
+"""
+
+import json
+import math
+import threading
+from collections import Counter, deque
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from unitree_sdk2py.comm.motion_switcher import motion_switcher_api as switcher
+from unitree_sdk2py.core.channel import ChannelSubscriber
+from unitree_sdk2py.go2.sport import sport_api as sport
+from unitree_sdk2py.idl.unitree_go.msg.dds_ import LowCmd_
+from unitree_sdk2py.rpc.server import Server
+
+from xnav.runtime.go2 import protocol
+from xnav.runtime.go2.robot import CROUCH, SLOTS, STANCE, STAND_KD, STAND_KP
+from xnav.sim.go2.faults import Faults
+
+RIVAL = 7
+"""Marks the commands of an injected rival."""
+_MODE = "normal"
+_ARRIVAL_WAIT_S = 2.0
+_SPORT_RISE_S, _MOVE_LASTS_S = 1.2, 1.0
+_NOT_RUNNING = 4202
+_REQUESTS = ("Damp", "BalanceStand", "StopMove", "StandUp", "StandDown", "Move")
+
+
+class Wire:
+    def __init__(self, path: Path | None) -> None:
+        self._file = path.open("w", buffering=1) if path else None
+        self._arrivals, self._lock = threading.Semaphore(0), threading.Lock()
+        self.now, self.counts = 0.0, Counter[str]()
+
+    def note(self, kind: str, **facts: Any) -> None:
+        with self._lock:
+            self.counts[kind] += 1
+            if self._file:
+                print(json.dumps({"time": round(self.now, 4), "kind": kind, **facts}), file=self._file)
+
+    def arrived(self) -> None:
+        self._arrivals.release()
+
+    def expect(self, count: int) -> None:
+        for _ in range(count):
+            self._arrivals.acquire(timeout=_ARRIVAL_WAIT_S)
+
+
+def refusal(message: LowCmd_) -> str | None:
+    motors = message.motor_cmd[: len(SLOTS)]
+    if bytes(message.head) != protocol.HEAD or message.level_flag != protocol.LOW_LEVEL:
+        return "header"
+    if message.crc != protocol.CHECKSUM.Crc(message):
+        return "crc"
+    if any(motor.mode != protocol.SERVO_MODE for motor in motors):
+        return "mode"
+    return None if math.isfinite(sum(m.q + m.dq + m.tau + m.kp + m.kd for m in motors)) else "nan"
+
+
+def _servo(position: np.ndarray | float, kp: float, kd: float) -> np.ndarray:
+    """`[3, 12]`: the torque at rest and at angle zero, kp and kd."""
+    return np.stack([np.broadcast_to(row, 12) for row in (kp * position, kp, kd)])
+
+
+class SportMode:
+    """Unitree's controller is closed, so this stand-in has its services and its posture, but not its gait."""
+
+    def __init__(self, wire: Wire, faults: Faults) -> None:
+        self._wire, self._faults = wire, faults
+        self.on, self._limp, self._balancing = True, False, False
+        self._risen = self._wanted = float("standing" in faults)
+        self._twist, self._moved_at = np.zeros(3), -math.inf
+
+    def serve(self) -> None:
+        ids = {name: getattr(sport, f"SPORT_API_ID_{name.upper()}") for name in _REQUESTS}
+        services: dict[str, dict[int, Callable[[str], tuple[int, str]]]] = {
+            sport.SPORT_SERVICE_NAME: {ids[name]: partial(self._request, name) for name in _REQUESTS},
+            switcher.MOTION_SWITCHER_SERVICE_NAME: {
+                switcher.MOTION_SWITCHER_API_ID_CHECK_MODE: self._check,
+                switcher.MOTION_SWITCHER_API_ID_RELEASE_MODE: self._release,
+                switcher.MOTION_SWITCHER_API_ID_SELECT_MODE: self._select,
+            },
+        }
+        for name, handlers in services.items():
+            server = Server(name)
+            for api, handler in handlers.items():
+                server._RegistHandler(api, handler, False)
+            server.Start()
+
+    def step(self, dt: float) -> tuple[np.ndarray, np.ndarray | None]:
+        """The servo, and the twist if the robot is walking."""
+        self._risen += min(max(self._wanted - self._risen, -dt / _SPORT_RISE_S), dt / _SPORT_RISE_S)
+        if self._limp:
+            return _servo(0.0, 0, 3), None
+        servo = _servo(CROUCH + self._risen * (STANCE - CROUCH), STAND_KP, STAND_KD)
+        twist = self._twist * (self._wire.now - self._moved_at < _MOVE_LASTS_S)
+        return servo, twist if self._balancing and self._risen == 1 else None
+
+    def _request(self, name: str, parameter: str) -> tuple[int, str]:
+        values = json.loads(parameter)
+        self._wire.note(name, **values)
+        if self.on and name == "Move":
+            self._twist, self._moved_at = np.array([values[axis] for axis in "xyz"]), self._wire.now
+        elif self.on and not (name == "StandDown" and "stubborn" in self._faults):
+            self._twist, self._limp = np.zeros(3), name == "Damp" or (self._limp and name != "StandUp")
+            # After StandUp the joints are locked, and Move does nothing until BalanceStand.
+            self._balancing = name == "BalanceStand" or (self._balancing and name == "StopMove")
+            self._wanted = {"StandUp": 1.0, "StandDown": 0.0, "Damp": 0.0}.get(name, self._wanted)
+        self._wire.arrived()
+        return (0 if self.on else _NOT_RUNNING), ""
+
+    def _check(self, parameter: str) -> tuple[int, str]:
+        return 0, json.dumps({"form": "0", "name": _MODE if self.on else ""})
+
+    def _release(self, parameter: str) -> tuple[int, str]:
+        self._wire.note("ReleaseMode", risen=self._risen)
+        self.on = False
+        return 0, ""
+
+    def _select(self, parameter: str) -> tuple[int, str]:
+        self._wire.note("SelectMode", **json.loads(parameter))
+        if json.loads(parameter)["name"] == _MODE:
+            self.on, self._limp, self._risen, self._wanted = True, False, 0.0, 0.0
+        return 0, ""
+
+
+class MotorBoard:
+    """Holds the last good command for ever, as the real motors are assumed to."""
+
+    def __init__(self, wire: Wire, faults: Faults, delay: float, rng: np.random.Generator) -> None:
+        self._wire, self._faults, self._delay, self._rng = wire, faults, delay, rng
+        self.sport = SportMode(wire, faults)
+        self._pending: deque[tuple[float, np.ndarray]] = deque()
+        self._held = _servo(0.0, 0, 0)
+
+    def serve(self) -> None:
+        self.sport.serve()
+        self._subscriber = ChannelSubscriber(protocol.LOW_COMMAND, LowCmd_)
+        self._subscriber.Init(self.receive)
+
+    def receive(self, message: LowCmd_) -> None:
+        if message.reserve == RIVAL:
+            return
+        if reason := refusal(message):
+            self._wire.note("rejected", reason=reason)
+        else:
+            q, dq, tau, kp, kd = np.array([(m.q, m.dq, m.tau, m.kp, m.kd) for m in message.motor_cmd[:12]]).T
+            self._wire.note("fought" if self.sport.on else "lowcmd", q=q.tolist(), kp=kp.tolist(), kd=kd.tolist())
+            if self._rng.random() >= self._faults.number("loss"):
+                due = self._wire.now + self._delay + self._faults.number("delay")
+                self._pending.append((due, np.stack([kp * q + kd * dq + tau, kp, kd])))
+        self._wire.arrived()
+
+    def step(self, dt: float) -> tuple[np.ndarray, np.ndarray | None]:
+        """The servo for the next physics step, and sport mode's twist if it is walking."""
+        fresh = False
+        while self._pending and self._pending[0][0] <= self._wire.now + 1e-9:
+            self._held, fresh = self._pending.popleft()[1], True
+        # Sport mode writes to the same motors, so the two take turns and the robot twitches.
+        return self.sport.step(dt) if self.sport.on and not fresh else (self._held, None)

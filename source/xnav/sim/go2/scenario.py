@@ -1,0 +1,84 @@
+"""Where the simulated robot runs, and under what conditions."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from xnav.runtime.go2.clock import SEND_HZ
+from xnav.runtime.go2.robot import GO2
+from xnav.runtime.go2.sensors import SensorOptions
+from xnav.seeds import Draw, Stream, generator
+from xnav.settings import Range
+from xnav.sim.go2.faults import Injection
+from xnav.worlds.generators import WORLDS
+from xnav.worlds.layout import HALF_LENGTH, YAW, Layout, box, cylinder
+
+_ROOM_M = float(GO2.footprint.half_diagonal) + 0.3
+_GAP_M = float(GO2.footprint.width) + 0.6
+_THINNEST_M, _THICKEST_M = 0.04, 0.35
+
+
+class Table(Protocol):
+    """The protocol's ranges, and the half widths of its noise."""
+
+    dynamic_friction: Range
+    added_mass: Range
+    push_speed: Range
+    push_interval: Range
+    motor_delay: Range
+    angular_velocity_noise: float
+    gravity_noise: float
+    joint_position_noise: float
+    joint_velocity_noise: float
+
+
+@dataclass(frozen=True)
+class Scenario:
+    table: Table
+    layout: Layout
+    start: np.ndarray
+    """x, y and yaw."""
+    goal: np.ndarray
+    """The last one, in the world's frame."""
+    limit_s: float
+    """Of walking, after which an unattended run is ended."""
+    seed: int = 0
+    index: int = 0
+    pushes: bool = False
+    injections: tuple[Injection, ...] = ()
+    sensors: SensorOptions = field(default_factory=SensorOptions)
+    unattended: bool = True
+    real_time: bool = False
+    rate: int = SEND_HZ
+    """Of the driver's ticks."""
+    wire: Path | None = None
+    """Where to note every command that the robot receives."""
+
+    def rng(self, draw: Draw, *index: int) -> np.random.Generator:
+        return generator(Stream.EVALUATION, self.seed, draw, self.index, *index)
+
+
+def blocked_layout(goals: Sequence[tuple[float, float]], seed: int) -> Layout:
+    """For a start at the origin: an obstacle on each straight line that has room for one, and blocks round about."""
+    rng, stops = generator(Stream.EVALUATION, seed, Draw.EPISODES), np.array([(0.0, 0.0), *goals])
+    rows: list[list[float]] = []
+    for start, end in itertools.pairwise(stops):
+        x, y = middle = (start + end) / 2
+        radius = min(np.linalg.norm(stops - middle, axis=1).min() - _ROOM_M, _THICKEST_M)
+        if radius >= _THINNEST_M:
+            side = radius * math.sqrt(2)
+            square = box(x, y, side, side, rng.uniform(0, math.pi), 0.8)
+            rows.append(square if rng.random() < 0.5 else cylinder(x, y, radius, 0.8))
+    for row in WORLDS["course"].obstacles(rng, float(GO2.footprint.width)):
+        row[:2] = (stops.mean(0) + row[:2]).tolist()
+        reach = math.hypot(*row[HALF_LENGTH:YAW])
+        # Gaps stay wide enough for every goal to be reachable.
+        gap = Layout(np.array(rows).reshape(-1, 7)).clearance(np.array(row[:2])) - reach
+        if gap > _GAP_M and Layout(np.array([row])).clearance(stops).min() > _ROOM_M:
+            rows.append(row)
+    return Layout(np.array(rows).reshape(-1, 7))

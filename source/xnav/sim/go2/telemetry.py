@@ -1,0 +1,113 @@
+"""All that the simulated robot publishes, with its noise."""
+
+import math
+from typing import Any
+
+import numpy as np
+from cyclonedds.domain import DomainParticipant
+from cyclonedds.pub import DataWriter
+from cyclonedds.topic import Topic
+from unitree_sdk2py.idl import default
+from unitree_sdk2py.idl.geometry_msgs.msg.dds_ import Point_, Pose_, PoseStamped_, Quaternion_
+from unitree_sdk2py.idl.nav_msgs.msg.dds_ import Odometry_
+from unitree_sdk2py.idl.sensor_msgs.msg.dds_ import PointCloud2_
+from unitree_sdk2py.idl.unitree_go.msg.dds_ import LowCmd_, LowState_, SportModeState_
+
+from xnav.contract.frames import rotate
+from xnav.runtime.go2 import protocol
+from xnav.runtime.go2.route import compose
+from xnav.runtime.go2.sensors import Image_
+from xnav.seeds import Draw
+from xnav.sim.go2 import ranging
+from xnav.sim.go2.body import Body
+from xnav.sim.go2.faults import Faults
+from xnav.sim.go2.firmware import RIVAL
+from xnav.sim.go2.scenario import Scenario
+
+_SPORT_HZ = 50
+_SCAN_LATENCY_S = 0.03
+"""A cloud is gathered over its whole period, so on average its points are half a period old."""
+_ELSEWHERE = np.array([3.0, -2.0, 1.0])
+"""Neither sport mode's odometry nor an outside pose begins where the run does."""
+_SPORT_ODOMETRY_SCALE, _IMU_DRIFT_DEG_S = 1.02, 0.03
+
+
+class Telemetry:
+    def __init__(self, participant: DomainParticipant, scenario: Scenario, body: Body, faults: Faults) -> None:
+        self._sensors, self._body, self._faults = scenario.sensors, body, faults
+        self._rng, self._scan_rng, self._loss_rng = (scenario.rng(Draw.NOISE, i) for i in range(3))
+        self._scan_topic = self._sensors.depth_topic or protocol.CLOUD
+        kinds = {protocol.LOW_STATE: LowState_, protocol.SPORT_STATE: SportModeState_}
+        kinds[self._scan_topic] = Image_ if self._sensors.depth_topic else PointCloud2_
+        if self._sensors.pose_topic:
+            kinds[self._sensors.pose_topic] = Odometry_ if self._sensors.pose_type == "odometry" else PoseStamped_
+        if any(injection.kind == "rival" for injection in scenario.injections):
+            kinds[protocol.LOW_COMMAND] = LowCmd_
+        self._writers = {name: DataWriter(participant, Topic(participant, name, kind)) for name, kind in kinds.items()}
+        self._state, self._sport_state = (
+            default.unitree_go_msg_dds__LowState_(),
+            default.unitree_go_msg_dds__SportModeState_(),
+        )
+        self._state.head = protocol.HEAD
+        self._now, self._imu_yaw = 0.0, self._rng.uniform(-math.pi, math.pi)
+        self._scan: tuple[float, Any] = (math.inf, None)
+
+    def publish(self, now: float, sport: bool, buttons: set[str]) -> frozenset[str]:
+        """Returns the topics on which something went to a reader."""
+        before, self._now, faults = self._now, now, self._faults
+        self._imu_yaw += math.radians(faults.number("imu-drift", _IMU_DRIFT_DEG_S)) * (now - before)
+        if "freeze" not in faults:
+            self._measure(buttons)
+        messages = {protocol.LOW_STATE: self._state}
+        if sport and "no-odometry" not in faults and int(now * _SPORT_HZ + 1e-6) > int(before * _SPORT_HZ + 1e-6):
+            messages[protocol.SPORT_STATE] = self._odometry()
+        if now >= self._scan[0]:
+            messages[self._scan_topic], self._scan = self._scan[1], (math.inf, None)
+        if int(now * ranging.SCAN_HZ) > int(before * ranging.SCAN_HZ):
+            if "no-scan" not in faults and (sport or "no-scan-after-release" not in faults):
+                self._scan = (now + _SCAN_LATENCY_S - 1e-6, self._range())
+            if self._sensors.pose_topic:
+                messages[self._sensors.pose_topic] = self._pose()
+        if "rival" in faults:
+            messages[protocol.LOW_COMMAND] = rival = default.unitree_go_msg_dds__LowCmd_()
+            rival.reserve = RIVAL
+        loss = 1 if "stall" in faults else faults.number("loss")
+        sent = [topic for topic in messages if not loss or self._loss_rng.random() >= loss]
+        heard = frozenset(topic for topic in sent if self._writers[topic].get_matched_subscriptions())
+        for topic in sent:
+            self._writers[topic].write(messages[topic])
+        return heard
+
+    def _measure(self, buttons: set[str]) -> None:
+        state, faults = self._state, self._faults
+        angles, speeds, quat, gyro = self._body.sense(self._rng, self._imu_yaw)
+        for motor, angle, speed in zip(state.motor_state, angles.tolist(), speeds.tolist(), strict=False):
+            motor.mode, motor.q, motor.dq, motor.temperature = protocol.SERVO_MODE, angle, speed, 35
+        state.motor_state[7].temperature = int(faults.number("heat", 35))
+        if "nan" in faults:
+            state.motor_state[4].dq = math.nan
+        state.imu_state.quaternion, state.imu_state.gyroscope = quat.tolist(), gyro.tolist()
+        state.bms_state.soc, state.tick = int(faults.number("battery", 80)), round(1000 * self._now)
+        pressed = sum(1 << bit for bit, name in enumerate(protocol.BUTTONS) if name in buttons)
+        state.wireless_remote = b"\x55\x51" + pressed.to_bytes(2, "little") + bytes(36)
+
+    def _odometry(self) -> SportModeState_:
+        state, pose = self._sport_state, self._body.pose
+        x, y, yaw = compose(_ELSEWHERE, pose * [_SPORT_ODOMETRY_SCALE, _SPORT_ODOMETRY_SCALE, 1])
+        state.position, state.imu_state.rpy = [x, y, 0.3], [0.0, 0.0, yaw]
+        state.velocity, state.yaw_speed = [*rotate(self._body.velocity[:2], -pose[2]), 0.0], self._body.spin[2]
+        return state
+
+    def _range(self) -> Any:
+        if self._sensors.depth_topic:
+            return ranging.depth_image(self._body, self._now, self._scan_rng, self._sensors)
+        return ranging.lidar_cloud(self._body, self._now, self._scan_rng)
+
+    def _pose(self) -> Any:
+        x, y, yaw = compose(_ELSEWHERE, self._body.pose)
+        pose = Pose_(Point_(x, y, 0.3), Quaternion_(0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)))
+        if self._sensors.pose_type == "pose":
+            return PoseStamped_(ranging.header(self._now, "map"), pose)
+        message = default.nav_msgs_msg_dds__Odometry_()
+        message.pose.pose = pose
+        return message
