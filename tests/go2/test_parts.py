@@ -1,0 +1,217 @@
+"""The controller's and the simulated robot's parts, with no network."""
+
+import subprocess
+import sys
+from dataclasses import astuple, fields, replace
+
+import numpy as np
+import pytest
+from unitree_sdk2py.idl.default import unitree_go_msg_dds__LowState_
+from unitree_sdk2py.utils.crc import CRC
+
+from xnav.cli.main import main
+from xnav.contract.frames import rotate
+from xnav.contract.robot import Mount
+from xnav.contract.signals import DIRECTIONS
+from xnav.errors import XNavError
+from xnav.evaluation.go2 import blocked_scenario
+from xnav.robots.urdf import read_robot
+from xnav.runtime.drives import Twist
+from xnav.runtime.go2 import dds, guards, protocol
+from xnav.runtime.go2.messages import Fault, Order, Phase
+from xnav.runtime.go2.phases import Phases, remote_orders
+from xnav.runtime.go2.robot import EFFORT, GO2, LIDAR, SLOTS, STANCE
+from xnav.runtime.go2.route import Route
+from xnav.runtime.go2.scanner import Scanner
+from xnav.runtime.go2.sensors import cloud_points
+from xnav.sim.go2.body import Body
+from xnav.sim.go2.faults import Faults, Injection
+from xnav.sim.go2.firmware import MotorBoard, Wire
+from xnav.sim.go2.ranging import lidar_cloud
+from xnav.worlds.layout import Layout, box
+
+TARGETS = np.stack([STANCE, np.full(12, 25), np.full(12, 0.5)])
+
+
+def test_the_published_facts_agree_with_the_makers_urdf():
+    urdf = read_robot("go2").robot
+    for part, metres in (("legs", 0.005), ("footprint", 0.01)):
+        for field in fields(getattr(GO2, part)):
+            ours, theirs = (getattr(getattr(robot, part), field.name) for robot in (GO2, urdf))
+            assert ours == pytest.approx(theirs, abs=metres), field.name
+    assert (GO2.height, GO2.top) == pytest.approx((urdf.height, urdf.top), abs=0.01) and GO2.base == urdf.base
+    for ours, theirs in zip(GO2.motors, urdf.motors, strict=True):
+        assert ours.name == theirs.name
+        assert astuple(ours)[1:] == pytest.approx(astuple(theirs)[1:], rel=0.02, abs=0.005)
+
+
+def test_the_controller_imports_no_simulator():
+    code = "import sys, xnav.runtime.go2.session, xnav.runtime.go2.replay; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {"torch", "isaaclab", "mujoco", "yourdfpy", "xnav.robots.urdf.reader", "xnav.sim", "cv2"}.isdisjoint(loaded)
+
+
+def test_a_command_has_unitrees_layout_and_crc():
+    message, sdk = protocol.low_command(TARGETS), object.__new__(CRC)
+    sdk.__init__()
+    assert message.crc == sdk.Crc(message)
+    assert (message.head, message.level_flag) == (b"\xfe\xef", 0xFF)
+    assert [name[:2] for name in SLOTS[::3]] == ["FR", "FL", "RR", "RL"]
+    assert {(m.mode, m.q, m.dq, m.kp, m.kd) for m in message.motor_cmd[12:]} == {(1, 2.146e9, 16000, 0, 0)}
+
+
+def test_a_state_is_read_in_unitrees_order():
+    message = unitree_go_msg_dds__LowState_()
+    message.imu_state.quaternion, message.wireless_remote[2:4] = [0.8, 0.6, 0, 0], [0b100000, 0b10]
+    message.motor_state[3].temperature = 250
+    state = protocol.read_state(message)
+    assert state.orientation.tolist() == [0.6, 0, 0, 0.8] and state.buttons == {"L2", "B"}
+    assert state.temperature[3] == -6
+
+
+def test_torque_and_speed_are_clamped():
+    state = replace(protocol.read_state(unitree_go_msg_dds__LowState_()), position=STANCE, velocity=np.full(12, -3))
+    position, kp, kd = guards.limit_joints(np.stack([STANCE - 9, np.full(12, 80), np.ones(12)]), state)
+    assert kp * (position - STANCE) - kd * state.velocity == pytest.approx(-EFFORT)
+    assert guards.limit_twist(Twist(3, -9), 0.5) == (0.5, -1)
+    with pytest.raises(Fault):
+        guards.limit_twist(Twist(np.nan, 0), 0.5)
+
+
+def test_a_held_button_stops_but_never_starts():
+    def orders(before, now):
+        return remote_orders(frozenset(before.split()), frozenset(now.split()))
+
+    assert orders("L2", "L2 A") == [Order.STAND] and orders("", "Start") == [Order.GO]
+    assert orders("Start", "Start") == orders("L2 A B", "L2 A") == orders("", "R1 Start") == []
+    assert Order.DAMP in orders("L2 B A", "L2 B A")
+
+
+@pytest.mark.parametrize("phase", [Phase.DAMPING, Phase.STANDING, Phase.NAVIGATING, Phase.HOLDING, Phase.LYING_DOWN])
+def test_damping_wins_in_every_phase_and_then_only_standing_up_moves(phase):
+    phases = Phases(phase, 0, print)
+    phases.update(5, list(Order), None, False)
+    phases.update(10, [Order.GO], None, False)
+    assert phases.phase == Phase.DAMPING
+    phases.update(11, [Order.STAND], None, False)
+    phases.update(12, [Order.GO], None, False)
+    phases.update(99, [], None, False)
+    assert phases.phase == Phase.STANDING
+
+
+def test_a_goal_stays_put_when_odometry_restarts():
+    route = Route([(3.0, 0.0)])
+    route.move(np.array([1, 0, np.pi / 2]), None)
+    route.rebase(np.zeros(3))
+    assert route.goal_by_odometry == pytest.approx([0, -2])
+
+
+def board(*faults):
+    wire = Wire(None)
+    return wire, MotorBoard(wire, Faults([Injection.parse(f) for f in faults]), 0, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("wrong", ["header", "level", "mode", "crc"])
+def test_the_simulated_robot_rejects_a_wrong_command(wrong):
+    (wire, motors), message = board(), protocol.low_command(TARGETS)
+    motors.sport.on = False
+    message.head, message.level_flag = b"\0\0" if wrong == "header" else message.head, 0xFF * (wrong != "level")
+    message.motor_cmd[11].mode = int(wrong != "mode")
+    message.crc = protocol.CHECKSUM.Crc(message) ^ (wrong == "crc")
+    motors.receive(message)
+    assert wire.counts == {"rejected": 1} and not motors.step(0.005)[0].any()
+
+
+def test_the_simulated_robot_fights_until_released_and_then_holds_the_last_command():
+    wire, motors = board()
+    motors.receive(protocol.low_command(TARGETS))
+    assert [motors.step(0.005)[0][1, 0] for _ in range(2)] == [25, 60] and wire.counts == {"fought": 1}
+    motors.sport.on, wire.now = False, 100
+    assert motors.step(0.005)[0][1, 0] == 25
+
+
+@pytest.mark.parametrize(("fault", "later"), [("delay=0.05", 25), ("loss=1", 0)])
+def test_commands_can_be_delayed_or_lost(fault, later):
+    wire, motors = board(fault)
+    motors.sport.on = False
+    motors.receive(protocol.low_command(TARGETS))
+    assert motors.step(0.005)[0][1, 0] == 0
+    wire.now = 0.05
+    assert motors.step(0.005)[0][1, 0] == later
+
+
+@pytest.fixture(scope="module")
+def before_a_wall():
+    wall = Layout(np.array([box(2.1, 0, 0.2, 2, 0, 0.5)]))
+    return Body(read_robot("go2"), replace(blocked_scenario([(1, 0)], 1), layout=wall), 0.005, standing=True)
+
+
+def test_clouds_become_a_scan_of_the_wall_without_floor_or_legs(before_a_wall):
+    scanner, rng, pose = Scanner(LIDAR, True), np.random.default_rng(0), np.array([5.0, 1.0, 2.0])
+    for now in np.arange(4) / 15:
+        cloud = lidar_cloud(before_a_wall, now, rng)
+        # The IMU is 3 degrees out.
+        scan = scanner.add(now, cloud_points(cloud), np.array([0, 0.026, 0, 1]), pose)
+    assert cloud.point_step == 32 and 3500 < cloud.width < 4200
+    ends = (scan.ranges * DIRECTIONS).T[scan.ranges < 8]
+    assert len(ends) >= 17 and before_a_wall.layout.clearance(ends).max() < 0.08
+    assert np.isnan(scan.ranges[:8]).all() and (scan.ranges[32:48] == 8).all()
+
+    # After a turn the new cloud shows only floor, and the wall is still known, where it now lies.
+    points = cloud_points(cloud)
+    floor = points[(points @ LIDAR.rotation.T)[:, 2] < -0.26]
+    scan = scanner.add(0.25, floor, np.eye(4)[3], pose + np.array([0, 0, 0.5]))
+    ends = rotate((scan.ranges * DIRECTIONS).T[scan.ranges < 8], np.array(0.5))
+    assert len(ends) >= 15 and before_a_wall.layout.clearance(ends).max() < 0.1
+
+
+def test_a_lidar_that_is_mounted_otherwise_gives_no_scan(before_a_wall):
+    scanner = Scanner(Mount(LIDAR.xyz, (-2.913, -0.132, -1.057 + 3)), True)
+    points = cloud_points(lidar_cloud(before_a_wall, 0, np.random.default_rng(0)))
+    assert scanner.add(0, points, np.eye(4)[3], np.zeros(3)) is None and "floor" in scanner.blind(0)
+
+
+def test_a_clouds_layout_is_read_from_the_message(before_a_wall):
+    cloud = lidar_cloud(before_a_wall, 0, np.random.default_rng(0))
+    points = cloud_points(cloud)
+    cloud.fields[0].name, cloud.fields[2].name = "z", "x"
+    assert (cloud_points(cloud) == points[:, ::-1]).all()
+    with pytest.raises(XNavError, match="shorter"):
+        cloud_points(replace(cloud, data=cloud.data[:100]))
+
+
+@pytest.mark.parametrize("goal", [(4, 1), (-3, 2), (1.6, 0), (0, 20)])
+def test_a_rehearsal_has_an_obstacle_on_the_straight_line(goal):
+    layout = blocked_scenario([goal], 1).layout
+    assert (
+        layout.clearance_along(np.zeros(2), np.array(goal)) < 0 < layout.clearance(np.array([(0, 0), goal])).min() - 0.6
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--goal 1 0", "--interface"),
+        ("--sim --interface lo --goal 1 0", "not allowed"),
+        ("--sim", "--goal"),
+        ("--sim --goal 1 0 2", "pairs"),
+        ("--sim --goal nan 0", "a goal is"),
+        ("--sim --goal 1 0 --speed 3", "speed"),
+        ("--sim --goal 1 0 --inject rain", "rain"),
+        ("--sim --goal 1 0 --inject loss=some", "loss=SHARE"),
+        ("--sim --goal 1 0 --depth rt/depth", "--mount"),
+        ("--sim --goal 1 0 --pose-topic a:b", "DDS topic"),
+        ("--interface lo --domain 9 --goal 1 0 --inject stall", "needs --sim"),
+        (f"--replay {__file__}", "not a log"),
+    ],
+)
+def test_bad_input_is_named_in_one_line(capsys, policy_file, words, cause):
+    assert main(["deploy", *words.split(), "--policy", str(policy_file)]) in (1, 2)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+
+
+@pytest.mark.parametrize(("interface", "domain", "cause"), [("lo", 0, "real robot's"), ("no such", 9, "no network")])
+def test_a_wrong_network_is_refused_by_a_check_that_opens_none(interface, domain, cause):
+    with pytest.raises(XNavError, match=cause):
+        dds.check_network(interface, domain)
