@@ -10,6 +10,8 @@ env:
     c_turn: 0
     c_clearance: 0
     c_overspeed: 0
+    c_scuff: 0
+    c_fail: 0
     c_tilt: 0
     c_crouch: 0
     scale: 0.02

@@ -14,8 +14,8 @@ from rsl_rl.runners import OnPolicyRunner
 import xnav.tasks.registry  # noqa: F401
 from xnav.errors import XNavError
 from xnav.evaluation.stock import stock_env
-from xnav.tasks.isaac_env import open_isaac
 from xnav.tasks.settings import load_settings, task_names
+from xnav.tasks.simulation import simulate
 from xnav.tasks.task import NavTask
 
 # The quickest level to lay out.
@@ -54,7 +54,7 @@ def test_bad_overrides_are_refused(override, cause):
 
 def test_a_built_task_runs_quietly(capsys):
     task = NavTask.for_training(load_settings("Nav-Wheeled", [SPARSE]).env, 8, seed=0, device="cpu")
-    with open_isaac(task, "newton_mjwarp", "cpu") as step:
+    with simulate(task, "newton_mjwarp") as step:
         for _ in range(20):
             step(torch.tensor([[1.0, 0.0]]).repeat(8, 1))
     assert task.state.velocity.norm(dim=1).median() > 0.1

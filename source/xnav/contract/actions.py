@@ -19,6 +19,7 @@ TURN_SCALE_RAD_S = 1.5
 MAX_TURN_RAD_S = 2.5
 REVERSE_SHARE = 0.5
 _GRAVITY = 9.81
+_MAX_SPREAD_M = 0.07
 
 
 def stance_feet(legs: Legs) -> Array:
@@ -33,6 +34,9 @@ def joint_targets(legs: Legs, action: Array, phase: Array, stride: Array, space:
     xp, swing = namespace(action), gait.swing(phase, stride)
     position = stance_feet(legs) + action.reshape(*swing.shape, 3) * constant(FOOT_SCALE_M, action)
     position[..., 2] += swing.clip(min=0) * xp.minimum(0.04 + 0.15 * legs.depth, 0.5 * legs.calf)[..., None]
+    # A tall, narrow robot trots with its feet further apart than it stands.
+    spread = (0.45 * legs.height - legs.hip_y - legs.offset).clip(0.0, _MAX_SPREAD_M) * stride
+    position[..., 1] += legs.side * spread[..., None]
     angles = gait.joint_angles(legs, position)
     # A servo gives way under weight, so aim past the pose by the torque that each foot's share of it will need.
     sag = (1 - (3 * swing).clip(-1, 1)) * (legs.mass * _GRAVITY / 4 / legs.kp)[..., None]

@@ -19,9 +19,13 @@ def constant(values: Any, like: Array) -> Array:
     return namespace(like).asarray(values, dtype=like.dtype, device=like.device)
 
 
+def _flat(index: np.ndarray, width: int) -> np.ndarray:
+    return index if len(index) == 1 else index + width * np.arange(len(index))[:, None]
+
+
 def take(values: Array, index: Array) -> Array:
     """`values[b, index[b, i]]`."""
-    return values[np.arange(len(values))[:, None], index] if namespace(values) is np else values.gather(1, index)
+    return values.take(_flat(index, values.shape[1])) if namespace(values) is np else values.gather(1, index)
 
 
 def least_by_bin(values: Array, bins: Array, count: int, empty: float) -> Array:
@@ -30,7 +34,7 @@ def least_by_bin(values: Array, bins: Array, count: int, empty: float) -> Array:
     least = xp.full((len(values), count), empty, dtype=values.dtype, device=values.device)
     if xp is not np:
         return least.scatter_reduce_(1, bins, values, "amin")
-    np.minimum.at(least.reshape(-1), (bins + count * np.arange(len(values))[:, None]).ravel(), values.ravel())
+    np.minimum.at(least.reshape(-1), _flat(bins, count).ravel(), values.ravel())
     return least
 
 

@@ -6,7 +6,7 @@ from xnav.contract.arrays import Array, namespace
 from xnav.contract.embodiment import Legs
 from xnav.contract.goal import CONTROL_DT_S
 
-TROT_HZ = 2.0
+TROT_HZ = 2.5
 _FADE_S = 0.3
 
 

@@ -22,8 +22,8 @@ _UNKNOWN = 4 * SCAN_RANGE_M
 
 
 def _within(bins: int) -> np.ndarray:
-    apart = abs(np.arange(BEARINGS)[:, None] - np.arange(BEARINGS))
-    return (np.minimum(apart, BEARINGS - apart) <= bins).astype(np.float32)
+    """`[2 bins + 1, BEARINGS]`: each bearing's neighbours."""
+    return (np.arange(-bins, bins + 1)[:, None] + np.arange(BEARINGS)) % BEARINGS
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,13 @@ class Sweep:
 
 
 def bearing_bin(x: Array, y: Array) -> Array:
-    return whole((namespace(x).atan2(y, x) + math.pi) * (BEARINGS / math.tau)).clip(0, BEARINGS - 1)
+    return whole((namespace(x).atan2(y, x) + math.pi) * (BEARINGS / math.tau)) % BEARINGS
 
 
 class ScanMemory:
     def __init__(self, footprint: Footprint) -> None:
         self._footprint, like = footprint, footprint.front
-        self._bridge, self._trim = constant(_within(2), like), constant(_within(3), like)
+        self._bridge, self._trim = whole(constant(_within(2), like)), whole(constant(_within(3), like))
         self._pose = constant(np.zeros((len(like), 3)), like)
         self.x = self.y = constant(np.zeros((len(like), BEARINGS)), like)
         self._age, self.hit = self.x + FORGET_S, self.x > 0
@@ -94,8 +94,8 @@ class ScanMemory:
         lengths = xp.where(valid, xp.sqrt(new_x * new_x + new_y * new_y), math.inf)
         nearest = least_by_bin(lengths, bearing_bin(new_x, new_y), BEARINGS, math.inf)
         # The view spans the gaps between sparse rays. Its outermost bearing is left out, or no point could leave it.
-        spanned = constant(nearest < math.inf, x) @ self._bridge > 0
-        in_view = constant(~spanned, x) @ self._trim == 0
+        spanned = (nearest < math.inf)[:, self._bridge].any(1)
+        in_view = spanned[:, self._trim].all(1)
         bins = bearing_bin(x, y)
         measured = take(nearest, bins) < xp.sqrt(x * x + y * y) + _SAME_SURFACE_M
         return take(in_view, bins) & (measured | (age > _MISSED_S))

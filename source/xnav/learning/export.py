@@ -52,7 +52,8 @@ class Exportable:
         """Returns the largest difference from the torch model. A file that fails the check replaces nothing."""
         import onnx
 
-        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+        for name in ("torch.onnx", "onnxscript"):
+            logging.getLogger(name).setLevel(logging.ERROR)
         inputs, batch = tuple(value[:3] for value in self.example.values()), torch.export.Dim("B")
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(

@@ -1,5 +1,7 @@
 """Nav-ACT, the general policy: a transformer decoder from a history of observations to a chunk of actions."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -9,6 +11,24 @@ from xnav.learning.student_settings import NetworkSettings
 from xnav.learning.wayfinder import Wayfinder
 
 _VELOCITY_SCALE = 0.5
+
+
+class _Attention(nn.MultiheadAttention):
+    """torch's attention without its masks and layouts. It exports as a third as many operators, whose number rather
+    than size sets the time of one robot's step."""
+
+    def forward(self, query: Tensor, key: Tensor, *_: Any, **__: Any) -> tuple[Tensor, None]:  # type: ignore[override]
+        heads, size, width = self.num_heads, self.head_dim, self.embed_dim
+
+        def project(x: Tensor, part: int) -> Tensor:
+            rows = slice(part * width, (part + 1) * width)
+            return nn.functional.linear(x, self.in_proj_weight[rows], self.in_proj_bias[rows]).view(
+                -1, x.shape[1], heads, size
+            )
+
+        scores = project(query, 0).transpose(1, 2) @ project(key, 1).permute(0, 2, 3, 1) * size**-0.5
+        mixed = scores.softmax(3) @ project(key, 2).transpose(1, 2)
+        return self.out_proj(mixed.transpose(1, 2).reshape(-1, query.shape[1], width)), None
 
 
 class NavACT(nn.Module):
@@ -32,6 +52,7 @@ class NavACT(nn.Module):
             batch_first=True,
             norm_first=True,
         )
+        layer.self_attn, layer.multihead_attn = (_Attention(width, settings.heads, batch_first=True) for _ in range(2))
         self.decoder = nn.TransformerDecoder(layer, settings.layers)
         for parameter in self.decoder.parameters():
             if parameter.ndim == 2:

@@ -26,45 +26,53 @@ class BearingFeatures(nn.Module):
 
     between: Tensor
     directions: Tensor
+    turns: Tensor
+    margins: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         ways = signals.bearings(ROUTE_BEARINGS)
-        between = np.cos(ways[:, None] - signals.bearings(signals.BEARINGS))
-        self.register_buffer("between", torch.tensor(between).float(), persistent=False)
-        self.register_buffer(
-            "directions", torch.tensor(np.stack([np.cos(ways), np.sin(ways)])).float(), persistent=False
-        )
+        cos, sin = np.cos(ways), np.sin(ways)
+        constants = {
+            "between": np.cos(ways[:, None] - signals.bearings(signals.BEARINGS)),
+            "directions": [cos, sin],
+            "turns": np.block([[cos, sin], [sin, -cos]]),
+            "margins": np.array(_MARGINS_M)[:, None],
+        }
+        for name, values in constants.items():
+            self.register_buffer(name, torch.tensor(np.array(values)).float(), persistent=False)
 
     def forward(self, ranges: Tensor, seen: Tensor, goal: Tensor, footprint: Tensor) -> Tensor:
-        cos, sin = self.directions
-        goal = signals.SCAN_RANGE_M * signals.goal(goal, signals.SCAN_RANGE_M)
-        outline = Footprint(*footprint[:, None].unbind(2))
-        distance, half_width = (goal.square().sum(1, keepdim=True) + 1e-6).sqrt(), outline.berth
-        towards = (goal[:, :1] * cos + goal[:, 1:] * sin) / distance
-        aside = (goal[:, :1] * sin - goal[:, 1:] * cos) / distance
-        columns = [towards, aside, cos, sin, distance / 4 - 1, distance.clamp(max=1), 5 * half_width - 1.5]
-        columns.append(2 * outline.length - 1.2)
+        # Every feature is `[B, n, ROUTE_BEARINGS]`, or broadcasts to that.
+        ranges, goal = ranges[:, None], signals.SCAN_RANGE_M * signals.goal(goal, signals.SCAN_RANGE_M)[:, None]
+        outline = Footprint(*footprint[:, None].split(1, 2))
+        distance, berth = (goal.square().sum(2, keepdim=True) + 1e-6).sqrt(), outline.berth
+        heading = (goal / distance @ self.turns).view(-1, 2, ROUTE_BEARINGS)
+        sizes = torch.cat([distance / 4 - 1, distance.clamp(max=1), 5 * berth - 1.5, 2 * outline.length - 1.2], 1)
 
-        for margin in _MARGINS_M:
-            # A disc's way is blocked by each point whose shadow, grown by the disc's radius, covers the bearing.
-            radius = half_width + margin
-            shadow = _STEEP * (1 - (radius / ranges.clamp(min=0.01)).square()).clamp(min=0.02).sqrt()
-            blocking = torch.maximum(ranges[:, None], shadow[:, None] - _STEEP * self.between)
-            free = (blocking.amin(2) - radius).clamp(min=0)
-            columns.append(2 * torch.tanh(free / 2) - 1)
-            if margin:
-                run = torch.minimum(free, distance)
-                left = (distance.square() + run * (run - 2 * distance * towards)).clamp(min=1e-6).sqrt()
-                columns += [(distance - left) / 3, torch.sigmoid(6 * (free - distance))]
+        # A disc's way is blocked by each point whose shadow, grown by the disc's radius, covers the bearing.
+        radii = berth + self.margins
+        shadow = _STEEP * (1 - (radii / ranges.clamp(min=0.01)).square()).clamp(min=0.02).sqrt()
+        blocking = torch.maximum(ranges[:, None], shadow[:, :, None] - _STEEP * self.between)
+        free = (blocking.amin(3) - radii).clamp(min=0)
+        run = torch.minimum(free, distance)
+        left = (distance.square() + run * (run - 2 * distance * heading[:, :1])).clamp(min=1e-6).sqrt()
+        openness = 2 * torch.tanh(free / 2) - 1
+        ways = torch.stack([openness, (distance - left) / 3, torch.sigmoid(6 * (free - distance))], 2)
 
-        along = ranges[:, None] * self.between
-        nearest = torch.minimum(along.clamp(*_NEAR_LOOK_M), distance[:, None])
-        gap = (ranges.square()[:, None] + nearest * (nearest - 2 * along)).amin(2).clamp(min=1e-6).sqrt() - half_width
-        pairs = signals.nearness(ranges).unflatten(1, (ROUTE_BEARINGS, -1))
-        columns += [5 * gap.clamp(max=0.5) - 1.5, 2 * pairs.amax(2) - 1, 2 * pairs.amin(2) - 1]
-        columns.append(seen.unflatten(1, (ROUTE_BEARINGS, -1)).amax(2))
-        return torch.stack([column.expand_as(towards) for column in columns], 2)
+        along = ranges * self.between
+        nearest = torch.minimum(along.clamp(*_NEAR_LOOK_M), distance)
+        gap = (ranges.square() + nearest * (nearest - 2 * along)).amin(2)[:, None].clamp(min=1e-6).sqrt() - berth
+        pairs = (2 * signals.nearness(ranges) - 1).view(-1, 1, ROUTE_BEARINGS, 2)
+        blank = 0 * gap
+        rows = [heading, self.directions + blank, sizes + blank, openness[:, :1], ways[:, 1:].flatten(1, 2)]
+        rows += [
+            5 * gap.clamp(max=0.5) - 1.5,
+            pairs.amax(3),
+            pairs.amin(3),
+            seen.view(-1, 1, ROUTE_BEARINGS, 2).amax(3),
+        ]
+        return torch.cat(rows, 1).transpose(1, 2)
 
 
 class _Block(nn.Module):

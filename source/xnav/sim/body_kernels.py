@@ -105,8 +105,9 @@ def survey(
     speeds: wp.array2d[float],
     gaps: wp.array[wp.vec2],
     shape_velocity: wp.array2d[wp.vec3],
+    shape_lift: wp.array2d[float],
 ):
-    """Writes each robot's gaps to the nearest obstacle and to a fall, and each shape's velocity."""
+    """Writes each robot's gaps to the nearest obstacle and to a fall, and each shape's velocity and height."""
     env = wp.tid()
     base = position[env] - wp.vec3(w.origin[env][0], w.origin[env][1], 0.0)
     b.pose[env, 0] = wp.transform(base, quat[env])
@@ -126,9 +127,10 @@ def survey(
         pose = b.pose[env, link]
         arm = wp.transform_vector(pose, b.shape_position[env, s])
         shape_velocity[env, s] = b.velocity[env, link] + wp.cross(b.spin[env, link], arm)
+        centre = wp.transform_get_translation(pose) + arm
+        shape_lift[env, s] = centre[2] - b.shape_half[env, s][0] - ground_height(w, env, flat(centre))
         if b.shape_falls[s] == 1:
             rotation = wp.quat_to_matrix(wp.transform_get_rotation(pose))
-            centre = wp.transform_get_translation(pose) + arm
             fall = wp.min(fall, ground_gap(w, env, b.shape_kind[s], centre, rotation, b.shape_half[env, s]))
 
     touch, tilt = float(GAP_HORIZON_M), wp.quat_to_matrix(quat[env])

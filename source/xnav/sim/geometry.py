@@ -113,6 +113,8 @@ class Survey:
     """`[N]`: from the trunk or a thigh down to the ground."""
     foot_velocity: torch.Tensor
     """`[N, feet, 3]`, in the world frame."""
+    foot_lift: torch.Tensor
+    """`[N, feet]`: above the ground."""
 
 
 def _half_size(shape: Shape) -> tuple[float, ...]:
@@ -130,7 +132,9 @@ class Surveyor:
         names = [link.name for link in first.links]
         owners = [(i, shape) for i, link in enumerate(first.links) for shape in link.shapes]
         shapes = [[shape for link in body.links for shape in link.shapes] for body in bodies]
-        self._feet = [s for s, (i, shape) in enumerate(owners) if i and shape.friction]
+        self._feet = torch.tensor([s for s, (i, shape) in enumerate(owners) if i and shape.friction]).to(
+            surroundings.device
+        )
         self._shapes = len(owners)
 
         def array(values: Any, dtype: Any) -> Any:
@@ -156,7 +160,8 @@ class Surveyor:
     def __call__(self, state: State) -> Survey:
         count = len(state.position)
         gaps, velocity = state.position.new_empty(count, 2), state.position.new_empty(count, self._shapes, 3)
+        lift = gaps.new_empty(count, self._shapes)
         motion = (state.position, state.quat, state.velocity, state.spin, state.joint_position, state.joint_velocity)
         device, worlds = self._surroundings.device, self._surroundings.worlds
-        _launch(body_kernels.survey, count, device, worlds, self._bodies, *motion, gaps, velocity)
-        return Survey(gaps[:, 0], gaps[:, 1], torch.stack([velocity[:, s] for s in self._feet], 1))
+        _launch(body_kernels.survey, count, device, worlds, self._bodies, *motion, gaps, velocity, lift)
+        return Survey(gaps[:, 0], gaps[:, 1], velocity[:, self._feet], lift[:, self._feet])

@@ -14,6 +14,7 @@ class AgentSettings:
     critic_hidden_dims: list[PositiveInt] = field(default_factory=lambda: [128, 64, 64])
     activation: Literal["swish", "elu", "relu", "tanh"] = "swish"
     init_std: PositiveFloat = 0.5
+    min_std: PositiveFloat = 0.22
     num_learning_epochs: PositiveInt = 3
     num_mini_batches: PositiveInt = 8
     learning_rate: PositiveFloat = 1e-3
@@ -29,7 +30,7 @@ class AgentSettings:
 def rsl_rl_config(agent: AgentSettings) -> dict[str, Any]:
     """The dictionary that rsl-rl's runner and PPO take. Signals come scaled, so no normalizer is learned."""
     shared = ("num_learning_epochs", "num_mini_batches", "learning_rate", "desired_kl", "entropy_coef", "gamma", "lam")
-    distribution = {"class_name": "GaussianDistribution", "init_std": agent.init_std, "std_range": (0.1, 1.5)}
+    distribution = {"class_name": "GaussianDistribution", "init_std": agent.init_std, "std_range": (agent.min_std, 1.5)}
     model = {"class_name": "MLPModel", "activation": agent.activation}
     return {
         "num_steps_per_env": agent.num_steps_per_env,

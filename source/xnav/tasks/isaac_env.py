@@ -1,37 +1,22 @@
-"""`NavTask` on Isaac Lab: as a bare step function for our own verbs, and as a `DirectRLEnv` for everyone else's."""
+"""`NavTask` as a `DirectRLEnv`, for Gymnasium and Isaac Lab's own commands."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch
 from isaaclab.envs import DirectRLEnv
 
 from xnav.sim.isaac.config import fit_simulation, scene_cfg
-from xnav.sim.isaac.launch import open_physics, prepare_device
+from xnav.sim.isaac.launch import prepare_device
 from xnav.sim.isaac.physics import IsaacPhysics
-from xnav.tasks.task import NavTask, Transition
+from xnav.tasks.task import NavTask
 
 if TYPE_CHECKING:
     from xnav.tasks.isaac_cfg import NavEnvCfg
 
 # Reading the log waits for the GPU, so it is done about once a rollout.
 _STEPS_PER_LOG = 24
-
-
-@contextmanager
-def open_isaac(task: NavTask, physics: str, device: str) -> Iterator[Callable[[torch.Tensor], Transition]]:
-    """Yields the function that takes one control step. Observing is left to the caller."""
-    with open_physics(task.scene, physics, device) as simulator:
-        task.attach(simulator)
-
-        def step(actions: torch.Tensor) -> Transition:
-            task.act(actions)
-            simulator.advance()
-            return task.settle()
-
-        yield step
 
 
 class NavEnv(DirectRLEnv):

@@ -11,6 +11,7 @@ from xnav.tasks.settings import RewardSettings
 Terms = dict[str, Tensor]
 
 _CLEARANCE_M = 0.2
+_STEP_OVER_M = 0.08
 _TURN_GAIN_PER_S, _TURN_LIMIT_RAD_S = 2.5, 1.5
 
 
@@ -30,6 +31,8 @@ class Motion:
     spin: Tensor
     time_left: Tensor
     collided: Tensor
+    failed: Tensor
+    """By a collision or a fall."""
     obstacle_gap: Tensor
     actions: Tensor
     """`[N, 3, actions]`, newest first."""
@@ -45,6 +48,7 @@ class Stride:
     torque: Tensor
     foot_force: Tensor
     foot_velocity: Tensor
+    foot_lift: Tensor
     should_touch: Tensor
     """`[N, 4]`: 1 in a foot's stance phase, 0 in its swing."""
     gravity: Tensor
@@ -89,6 +93,7 @@ def regularizers(c: RewardSettings, m: Motion, s: Stride | None) -> Terms:
         return terms
     pressing = 1 - torch.exp(-s.foot_force.square() / c.sigma_force)
     moving = 1 - torch.exp(-_squared(s.foot_velocity) / c.sigma_foot)
+    skimming = length(s.foot_velocity[..., :2])
     return terms | {
         "joint_acc": c.c_joint_acc * _squared(s.joint_acceleration),
         "vz": c.c_vz * m.velocity[:, 2] ** 2,
@@ -98,7 +103,8 @@ def regularizers(c: RewardSettings, m: Motion, s: Stride | None) -> Terms:
         "action_smooth": c.c_action_smooth * _squared(now - 2 * last + before),
         "swing": c.c_swing * ((1 - s.should_touch) * pressing).sum(-1),
         "stance": c.c_stance * (s.should_touch * moving).sum(-1),
-        "slide": c.c_slide * (length(s.foot_velocity[..., :2]) * (s.foot_force > c.f_thresh)).sum(-1),
+        "slide": c.c_slide * (skimming * (s.foot_force > c.f_thresh)).sum(-1),
+        "scuff": c.c_scuff * (skimming * (1 - s.foot_lift / _STEP_OVER_M).clamp(0, 1)).sum(-1),
         "tilt": c.c_tilt * _squared(s.gravity[:, :2]),
         "crouch": c.c_crouch * s.crouch.square(),
     }
@@ -108,4 +114,6 @@ def reward(c: RewardSettings, motion: Motion, stride: Stride | None) -> tuple[Te
     """The reward `[N]`, and each of its terms."""
     task, regular = task_terms(c, motion, stride), regularizers(c, motion, stride)
     r_task, r_reg = (torch.stack(list(terms.values())).sum(0) for terms in (task, regular))
-    return c.scale * r_task * torch.exp(c.c_reg * r_reg), task | regular
+    # The discount hides all but the next two seconds of what a failure loses, so that is charged outright.
+    fail = c.c_fail * motion.failed
+    return c.scale * (r_task * torch.exp(c.c_reg * r_reg) + fail), task | regular | {"fail": fail}

@@ -56,7 +56,9 @@ class RewardSettings:
     c_turn: float = 15.0
     c_clearance: float = -15.0
     c_overspeed: float = -20.0
-    c_tilt: float = -60.0
+    c_scuff: float = -4.0
+    c_fail: float = -4000.0
+    c_tilt: float = -100.0
     c_crouch: float = -100.0
     scale: PositiveFloat = 0.002
     """Multiplies the whole reward, to keep returns near one."""
@@ -147,7 +149,7 @@ class TaskSettings:
     curriculum: CurriculumSettings = field(default_factory=CurriculumSettings)
     observations: ObservationSettings = field(default_factory=ObservationSettings)
     actions: Space = "feet"
-    substeps: PositiveInt = 4
+    substeps: PositiveInt = 2
     """Physics steps in one control step of 20 ms."""
 
     @property

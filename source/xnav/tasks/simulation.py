@@ -3,7 +3,7 @@
 import ctypes
 import platform
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 
@@ -39,21 +39,25 @@ def choose_device(requested: str | None, physics: str = "") -> str:
 @contextmanager
 def simulate(task: NavTask, physics: str) -> Iterator[Step]:
     """Yields the function that takes one control step."""
-    if physics != "mujoco":
-        from xnav.tasks.isaac_env import open_isaac
+    with ExitStack() as stack:
+        if physics == "mujoco":
+            from xnav.sim.mujoco_batch import MujocoBatch
 
-        with open_isaac(task, physics, str(task.device)) as isaac_step:
-            yield isaac_step
-        return
+            batch = MujocoBatch(task.scene, torch.get_num_threads())
+            task.attach(batch)
 
-    from xnav.sim.mujoco_batch import MujocoBatch
+            def advance() -> None:
+                batch.advance(~task.idle)
+        else:
+            from xnav.sim.isaac.launch import open_physics
 
-    batch = MujocoBatch(task.scene, torch.get_num_threads())
-    task.attach(batch)
+            simulator = stack.enter_context(open_physics(task.scene, physics, str(task.device)))
+            task.attach(simulator)
+            advance = simulator.advance
 
-    def step(actions: torch.Tensor) -> Transition:
-        task.act(actions)
-        batch.advance(~task.idle)
-        return task.settle()
+        def step(actions: torch.Tensor) -> Transition:
+            task.act(actions)
+            advance()
+            return task.settle()
 
-    yield step
+        yield step

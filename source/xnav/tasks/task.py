@@ -130,7 +130,7 @@ class NavTask:
             outcome = torch.where(cause, label, outcome)
         terminated = failed | (out_of_time & self.settings.curriculum.end_is_final)
         total, terms = reward.reward(
-            self.settings.reward, self._motion(collided), self._stride(joint_velocity, gravity)
+            self.settings.reward, self._motion(collided, failed), self._stride(joint_velocity, gravity)
         )
         step = Transition(torch.where(diverged, 0, total), terminated, ended & ~terminated, outcome * ended, self.pose)
         self._tally.add(terms | {"total": total}, step.outcome)
@@ -185,7 +185,7 @@ class NavTask:
         costs = self.surroundings.route_costs(self.pose, self.fleet.footprint.berth)
         self.route_length, self.route_bearing = costs.amin(1), steering.best_bearing(steering.with_turning(costs))
 
-    def _motion(self, collided: Tensor) -> reward.Motion:
+    def _motion(self, collided: Tensor, failed: Tensor) -> reward.Motion:
         velocity = self.state.velocity
         return reward.Motion(
             goal=self.goal,
@@ -196,6 +196,7 @@ class NavTask:
             spin=self.state.spin,
             time_left=self.time_left,
             collided=collided,
+            failed=failed,
             obstacle_gap=self.survey.obstacle_gap,
             actions=self.actions,
         )
@@ -214,6 +215,7 @@ class NavTask:
             torque=torque.clamp(-fleet.effort, fleet.effort) / fleet.legs.load[:, None],
             foot_force=self.foot_force,
             foot_velocity=self.survey.foot_velocity,
+            foot_lift=self.survey.foot_lift,
             should_touch=1 - (2 * gait.swing(felt_phase, self.stride)).clamp(0, 1),
             gravity=gravity,
             crouch=1 - height / fleet.height,

@@ -1,0 +1,106 @@
+"""Runs each measurement in a process of its own: Isaac Lab holds one simulation, and peak memory is per process."""
+
+import importlib
+import multiprocessing
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+from xnav.errors import XNavError
+
+Figures = dict[str, Any]
+Say = Callable[[str], None]
+
+WORK_DIFFERS = (
+    "The stock task walks one robot over rough ground at a commanded velocity: every link collides, it takes 8 solver "
+    "steps an action, and it casts 187 height rays. Ours steers a different body in each environment round obstacles: "
+    "only feet make solver contacts, obstacles are tested outside the solver, it casts 128 range rays and plans a "
+    "route, and its networks are smaller. Each runs its own PPO settings, given under `settings`."
+)
+
+# Each verb at its usual size, given by {n}, and at ten times that.
+_VERBS = {
+    "generate --count {n} --out {n}": 64,
+    "evaluate --policy expert --robot wheeled --sim mujoco --episodes {n}": 20,
+    "evaluate --policy general --robot quad-small --episodes {n}": 20,
+    "play --task Nav-Quad-Small --video --episodes {n}": 1,
+    "distill --num_envs {n} student.wayfinder_iterations=2 student.dagger_iterations=2": 100,
+    "export": 0,
+    "inspect --robot go2": 0,
+    "--help": 0,
+}
+
+
+def _call(target: str, *arguments: Any) -> Figures:
+    module, name = target.split(":")
+    figures: Figures = getattr(importlib.import_module(f"xnav.evaluation.{module}"), name)(*arguments)
+    return figures | {"peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+
+
+def _apart(target: str, *arguments: Any) -> Figures:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_call, target, *arguments).result()
+
+
+def training(num_envs: int, device: str, quick: bool, say: Say) -> Figures:
+    common = (num_envs, device, 8.0 if quick else 30.0)
+    runs: dict[str, tuple[Any, ...]] = {
+        "stock": ("training_speed:stock", *common),
+        "flat": ("training_speed:ours", *common, "newton_mjwarp", 0),
+        "rough": ("training_speed:ours", *common, "newton_mjwarp", 1),
+    }
+    if device == "cpu":
+        runs["flat_mujoco"] = ("training_speed:ours", *common, "mujoco", 0)
+    figures = {}
+    for name, job in runs.items():
+        figures[name] = run = _apart(*job)
+        run["ratio"] = run["steps_per_second"] / figures["stock"]["steps_per_second"]
+        start = f", started in {run['start_up_s']:.0f} s" if "start_up_s" in run else ""
+        say(f"{name:<12} {run['steps_per_second']:>10,.0f} steps/s  {run['ratio']:5.1f} x stock{start}")
+    say(WORK_DIFFERS)
+    details = {"num_envs": num_envs, "work_differs": WORK_DIFFERS, **figures}
+    return {"train_speed_ratio": figures["flat"]["ratio"], "training": details}
+
+
+def navigator(quick: bool, say: Say) -> Figures:
+    figures = _apart("runtime_speed:navigator", 200 if quick else 2000)
+    for name, step in figures["steps"].items():
+        say(f"{name:<34} median {step['median_ms']:.2f} ms, 99th percentile {step['p99_ms']:.2f} ms")
+    return {"navigator": figures}
+
+
+def go2(quick: bool, say: Say) -> Figures:
+    from xnav.evaluation.go2 import loop_timing
+
+    figures = loop_timing(seconds=4.0 if quick else 20.0)
+    say(f"Go2 control loop: {figures}")
+    return {"go2": figures}
+
+
+def verbs(quick: bool, say: Say) -> Figures:
+    figures = {}
+    for template, usual in _VERBS.items():
+        for size in sorted({max(usual // 10, 1)} if quick else {usual, 10 * usual}):
+            words = template.format(n=size)
+            figures[words] = run = _time_command(words.split())
+            say(f"{run['seconds']:7.1f} s {run['peak_mb']:7,.0f} MB  xnav {words}")
+    return {"verbs": figures}
+
+
+def _time_command(words: list[str]) -> Figures:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as errors:
+        command, started = [sys.executable, "-m", "xnav", *words], time.perf_counter()
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        child = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode:
+            errors.seek(0)
+            raise XNavError(f"xnav {' '.join(words)} failed: {''.join(errors.readlines()[-1:])}")
+        return {"seconds": time.perf_counter() - started, "peak_mb": usage.ru_maxrss / 1024}

@@ -1,0 +1,149 @@
+"""The Navigator as a user calls it, with the shipped policy."""
+
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+
+from xnav import DepthImage, LaserScan, LegReadings, Mount, Navigator, Odometry, PointCloud, Robot, Status, XNavError
+from xnav.robots.classes import load_class
+from xnav.robots.urdf.generated import describe_body
+from xnav.runtime.policy import SHIPPED
+from xnav.runtime.scans import to_sweep
+from xnav.seeds import Stream
+from xnav.worlds.layout import Layout, box, cylinder
+from xnav.worlds.rays import cast
+
+BASE = Robot.wheeled(0.5, 0.4, top=0.5, sensor=Mount((0.25, 0, 0.3)))
+OPEN = LaserScan(np.full(360, np.inf), -math.pi, math.tau / 360)
+AT_REST = Odometry(0, 0, 0, 0, 0)
+
+
+def drive(navigator, obstacles, goal, seconds, fov=4.7, pose=(0, 0, 0)):
+    """A base that follows its twist with a lag. Returns its poses and the last command."""
+    poses, twist = [np.array(pose, float)], np.zeros(2)
+    for _ in range(round(seconds * 50)):
+        x, y, yaw = poses[-1]
+        heading = np.array([math.cos(yaw), math.sin(yaw)])
+        ranges = cast(np.array(obstacles), poses[-1][:2] + 0.25 * heading, yaw - fov / 2, fov / 128, 128, 8.0)
+        command = navigator.step(Odometry(x, y, yaw, *twist), LaserScan(ranges, -fov / 2, fov / 128), goal)
+        twist += 0.25 * (command.twist - twist)
+        poses.append(poses[-1] + 0.02 * np.r_[twist[0] * heading, twist[1]])
+    return np.array(poses), command
+
+
+def test_it_reaches_a_far_goal_stays_still_and_takes_another():
+    obstacles = [cylinder(x, 0.1 * (-1) ** x, 0.4, 1) for x in range(3, 28, 5)]
+    navigator = Navigator(BASE, speed=1.0)
+    poses, command = drive(navigator, obstacles, (30, 0), 42)
+    assert command.status == Status.ARRIVED and math.dist(poses[-1][:2], (30, 0)) < 0.4
+    assert command.twist == (0, 0) and Layout(np.array(obstacles)).clearance(poses[:, :2]).min() > 0.2
+    poses, command = drive(navigator, obstacles, (28, 2), 8, fov=1.3, pose=poses[-1])
+    assert command.status == Status.ARRIVED and math.dist(poses[-1][:2], (28, 2)) < 0.4
+
+
+def test_the_stop_halts_a_network_that_drives_at_a_wall():
+    def run(safety_stop):
+        navigator = Navigator(replace(BASE, top_speed=2), speed=2, safety_stop=safety_stop)
+        full_ahead = np.zeros((1, navigator.policy.manifest.chunk, 14)) + np.eye(14)[0]
+        navigator._infer = lambda inputs: (full_ahead, np.zeros((1, 3)), np.zeros(1))
+        poses, command = drive(navigator, [box(4.05, 0, 0.1, 9, 0, 1)], (8, 0), 5)
+        return poses[:, 0].max() + 0.25, command.status
+
+    nose, status = run(True)
+    assert 3.8 < nose < 4 and status == Status.BLOCKED and run(False)[0] > 4
+
+
+def test_it_stops_without_scans_and_goes_on_with_them():
+    navigator = Navigator(BASE)
+    assert navigator.step(AT_REST, None, (3, 0)).twist == (0, 0)
+    commands = [navigator.step(AT_REST, None if i else OPEN, (3, 0)) for i in range(30)]
+    assert commands[20].twist.forward > 0 and commands[20].status == Status.MOVING
+    assert commands[-1].twist == (0, 0) and commands[-1].status == Status.BLOCKED
+    assert navigator.step(AT_REST, OPEN, (3, 0)).status == Status.MOVING
+
+
+def nearest_ahead(scan):
+    sweep = to_sweep(scan, BASE, np.eye(3))
+    return sweep.x[sweep.hit & sweep.valid].min()
+
+
+def test_every_kind_of_scan_finds_a_wall_and_not_the_floor_or_ceiling():
+    angles = np.linspace(-0.6, 0.6, 700)
+    ranges = 2 / np.cos(angles)
+    ranges[::9], ranges[1::9], ranges[2::9] = np.nan, np.inf, 0
+    rows = np.arange(480)[:, None] + np.zeros(640)
+    depth = np.minimum(2, 0.3 * 400 / (rows - 240).clip(min=1e-6))
+    grid = np.random.default_rng(0).uniform((0, -2, -0.3), (2, 2, 1), (3, 2000, 3))
+    grid[0, :, 0], grid[1, :, 2], grid[2, :, 2] = 2, -0.3, 1
+    scans = [
+        LaserScan(ranges, -0.6, 1.2 / 699, range_min=0.1),
+        LaserScan(ranges[::-1].tolist(), 0.6, -1.2 / 699, range_min=0.1),
+        LaserScan(ranges, math.pi - 0.6, 1.2 / 699, range_min=0.1, mount=Mount((0.25, 0, 0.3), (0, 0, math.pi))),
+        DepthImage(depth, 400, 400, 320, 240),
+        DepthImage((1000 * depth).astype(np.uint16), 400, 400, 320, 240),
+        PointCloud(np.vstack([*grid, [np.nan, 0, 0], [-0.2, 0, 0]])),
+    ]
+    assert [nearest_ahead(scan) for scan in scans] == pytest.approx([2.25] * len(scans), abs=0.06)
+
+
+def test_unseen_differs_from_free_and_what_left_the_view_is_remembered():
+    navigator = Navigator(BASE)
+    memory = navigator._pilot.memory
+    for step in range(101):
+        x = 0.02 * step
+        ranges = cast(np.array([cylinder(2, 0.5, 0.1, 1)]), np.array([x + 0.25, 0]), -0.6, 1.2 / 128, 128, 8.0)
+        navigator.step(Odometry(x, 0, 0, 1, 0), LaserScan(ranges, -0.6, 1.2 / 128), (9, 0))
+    assert memory.ranges[0, 88:104].min() == pytest.approx(0.4, abs=0.06)
+    assert memory.seen[0, 64] > 0.9 and memory.seen[0, 0] == 0 and memory.ranges[0, 0] == memory.ranges[0, 64] == 8
+
+
+BODY = load_class("quad-small").bodies(1, Stream.TRAINING, 0)[0]
+ANGLES = {joint.name: angle for joint, angle in zip(BODY.joints, BODY.stance, strict=True)}
+STANDING = LegReadings(ANGLES, dict.fromkeys(ANGLES, 0.0), (0, 0, 0, 1), (0, 0, 0))
+
+
+@pytest.mark.parametrize(
+    ("readings", "scan", "goal", "cause"),
+    [
+        (replace(STANDING, joint_position=dict(list(ANGLES.items())[1:])), OPEN, (1, 0), "lacks the joint 'FL_hip"),
+        (
+            replace(STANDING, joint_velocity=ANGLES | {"RR_calf_joint": math.nan}),
+            OPEN,
+            (1, 0),
+            "'RR_calf_joint' is NaN",
+        ),
+        (replace(STANDING, orientation=(0, 0, 1)), OPEN, (1, 0), "orientation has shape"),
+        (replace(STANDING, orientation=(0, 0, 0, 0)), OPEN, (1, 0), "not a unit quaternion"),
+        (replace(STANDING, angular_velocity=(0, math.inf, 0)), OPEN, (1, 0), "angular_velocity holds NaN"),
+        (AT_REST, OPEN, (1, 0), "readings are a LegReadings"),
+        (STANDING, replace(OPEN, angle_increment=1.0), (1, 0), "radians"),
+        (STANDING, replace(OPEN, ranges=np.ones((2, 180))), (1, 0), "ranges has shape"),
+        (STANDING, PointCloud(np.ones((5, 2))), (1, 0), "points has shape"),
+        (STANDING, [1.0, 2.0], (1, 0), "a scan is a LaserScan"),
+        (STANDING, OPEN, (1, math.nan), "goal holds NaN"),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(readings, scan, goal, cause):
+    disturbed, clean = (Navigator(describe_body(BODY).robot) for _ in range(2))
+    assert disturbed.step(STANDING, OPEN, (1, 0)) == clean.step(STANDING, OPEN, (1, 0))
+    with pytest.raises(XNavError, match=cause):
+        disturbed.step(readings, scan, goal)
+    assert disturbed.step(STANDING, OPEN, (1, 0)) == clean.step(STANDING, OPEN, (1, 0))
+
+
+def test_other_files_are_refused(tmp_path):
+    model = onnx.load(SHIPPED)
+    manifest = json.loads(model.metadata_props[0].value)
+    model.metadata_props[0].value = json.dumps(manifest | {"format_version": 2})
+    onnx.save(model, tmp_path / "future.onnx")
+    del model.metadata_props[:]
+    onnx.save(model, tmp_path / "bare.onnx")
+    (tmp_path / "cut.onnx").write_bytes(SHIPPED.read_bytes()[:9000])
+    causes = {"future": "format version 2", "bare": "no xnav manifest", "cut": "not a whole ONNX", "none": "no such"}
+    for name, cause in causes.items():
+        with pytest.raises(XNavError, match=cause):
+            Navigator(BASE, tmp_path / f"{name}.onnx")
