@@ -112,7 +112,7 @@ def while_time_stands_still(run, act):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_damps_even_if_it_kills_the_policys_process(launch, number):
-    run = launch("--time-limit 600", start_new_session=True)
+    run = launch("--time-limit 120", start_new_session=True)
     # To the whole group, as from a terminal.
     sent_at = while_time_stands_still(run, lambda robot: os.killpg(run.process.pid, number))
     run.wait_for("off")
@@ -122,7 +122,7 @@ def test_a_signal_damps_even_if_it_kills_the_policys_process(launch, number):
 
 
 def test_a_stalled_policy_damps(launch):
-    run = launch("--time-limit 600")
+    run = launch("--time-limit 120")
     stalled_at = while_time_stands_still(run, lambda robot: run.process.send_signal(signal.SIGSTOP))
     run.wait_for("off")
     run.process.send_signal(signal.SIGCONT)
@@ -135,7 +135,7 @@ def test_the_policys_process_damps_if_the_driver_is_killed(launch):
         (driver,) = [sibling for sibling in robot.parent().children() if sibling != robot]
         driver.kill()
 
-    run = launch("--time-limit 600")
+    run = launch("--time-limit 120")
     killed_at = while_time_stands_still(run, kill_driver)
     assert run.process.wait() == 1 and "driver's process died" in run.result["fault"]
     run.assert_damps_within_100_ms(killed_at)

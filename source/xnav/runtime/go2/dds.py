@@ -13,6 +13,7 @@ from cyclonedds.util import duration
 from unitree_sdk2py.core import channel
 
 from xnav.errors import XNavError
+from xnav.runtime.go2.messages import Due
 
 # Version 11 advertises uint8 as a kind of type that Unitree's 0.10.2 lacks, and discovery then crashes that peer.
 # Types are described when their first topic is made, so this must run on import.
@@ -82,12 +83,14 @@ class Inbox:
         self._waitset = WaitSet(participant)
         self._waitset.attach(self._unread)
 
-    def drain(self, due: frozenset[str] = frozenset()) -> list[Any]:
-        """Oldest first. It waits only if this topic is among those `due`, with a sample known to be on its way."""
-        if self.topic in due:
+    def drain(self, due: Due = None) -> list[Any]:
+        """Oldest first. In lockstep it waits for a sample that is due, and leaves one that has come early."""
+        if due is not None:
+            if self.topic not in due:
+                return []
             self._waitset.wait(duration(seconds=_DUE_WAIT_S))
         return [sample for sample in self._reader.take(self._depth) if sample.sample_info.valid_data]
 
-    def newest(self, due: frozenset[str] = frozenset()) -> Any:
+    def newest(self, due: Due = None) -> Any:
         samples = self.drain(due)
         return samples[-1] if samples else None

@@ -25,7 +25,9 @@ def state_fault(state: State, age: float) -> str | None:
     """Why a robot whose last state came `age` seconds ago must damp."""
     if age > STALE_STATE_S:
         return f"the robot's state is stale: none for {age * 1000:.0f} ms"
-    if not np.isfinite(np.concatenate([state.position, state.velocity, state.orientation, state.gyro])).all():
+    if not np.isfinite(
+        np.concatenate([state.position, state.velocity, state.torque, state.orientation, state.gyro])
+    ).all():
         return "the robot's state holds NaN"
     if abs(math.hypot(*state.orientation) - 1) > 0.05:
         return "the IMU's orientation is not a unit quaternion"

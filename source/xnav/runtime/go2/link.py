@@ -11,7 +11,7 @@ from unitree_sdk2py.idl.unitree_go.msg.dds_ import LowState_, SportModeState_
 from xnav.contract.goal import CONTROL_DT_S
 from xnav.runtime.go2 import dds, guards, protocol
 from xnav.runtime.go2.clock import Clock
-from xnav.runtime.go2.messages import POWERED, Answer, DriverOptions, Fault, Observation, Order, Phase, State
+from xnav.runtime.go2.messages import POWERED, Answer, DriverOptions, Due, Fault, Observation, Order, Phase, State
 from xnav.runtime.go2.phases import remote_orders
 
 _MAX_UNANSWERED = 8
@@ -26,9 +26,10 @@ class Link:
         sport = options.mode == "sport"
         self._sport_states = dds.Inbox(self.participant, protocol.SPORT_STATE, SportModeState_) if sport else None
         self._unanswered: deque[float] = deque()
-        self._ticks, self._patient, self._unseen = 0, True, frozenset[str]()
+        self._ticks, self._patient = 0, True
+        self._unseen: Due = None
         self._state_at = self._odometry_at = -math.inf
-        self.now, self.due, self.phase = 0.0, frozenset[str](), Phase.CHECKING
+        self.now, self.phase = 0.0, Phase.CHECKING
         self.state: State | None = None
         self.odometry: tuple[float, ...] | None = None
         self.answer = Answer(-math.inf)
@@ -71,9 +72,10 @@ class Link:
         """Shows the policy the tick that has ended, if it is its turn, and waits for the next."""
         if self._ticks % round(CONTROL_DT_S / self.clock.period) == 0:
             self._observe()
-        self.now, self.due = self.clock.wait(self.sent, self.phase, self.answer.arrived)
-        self._ticks, self._unseen, self.sent, self.orders = self._ticks + 1, self._unseen | self.due, 0, []
-        self._read_robot()
+        self.now, due = self.clock.wait(self.sent, self.phase, self.answer.arrived)
+        self._ticks, self.sent, self.orders = self._ticks + 1, 0, []
+        self._unseen = None if due is None else due.union(self._unseen or ())
+        self._read_robot(due)
         self._read_policy()
 
     def wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> bool:
@@ -91,10 +93,10 @@ class Link:
             with contextlib.suppress(OSError):
                 self._policy.send(Observation(self.now, self.phase, self.state, self.odometry, self._unseen))
             self._unanswered.append(self.now)
-            self._unseen = frozenset()
+            self._unseen = None
 
-    def _read_robot(self) -> None:
-        if message := self._states.newest(self.due):
+    def _read_robot(self, due: Due) -> None:
+        if message := self._states.newest(due):
             before, self.state = self.state, protocol.read_state(message)
             if self.phase != Phase.CHECKING:
                 self.trouble = self.trouble or guards.state_fault(self.state, 0)
@@ -102,7 +104,7 @@ class Link:
             if not before or not self.state.tick or self.state.tick != before.tick:
                 self._state_at = self.now
             self.orders += remote_orders((before or self.state).buttons, self.state.buttons)
-        if self._sport_states and (message := self._sport_states.newest(self.due)):
+        if self._sport_states and (message := self._sport_states.newest(due)):
             self.odometry, self._odometry_at = protocol.read_odometry(message), self.now
 
     def _read_policy(self) -> None:

@@ -51,7 +51,10 @@ class Recorder:
 
     def step(self, seen: Observation, step: Step | None, pose: np.ndarray) -> None:
         self._now, state = seen.time, seen.state
-        arrays = {name: getattr(state, name) for name in ("position", "velocity", "orientation", "gyro", "temperature")}
+        arrays = {
+            name: getattr(state, name)
+            for name in ("position", "velocity", "torque", "orientation", "gyro", "temperature")
+        }
         arrays |= {"odometry": seen.odometry, "pose": pose}
         message: dict[str, Any] = {"time": seen.time, "phase": seen.phase.value, "battery": state.battery}
         if step:

@@ -8,6 +8,9 @@ import numpy as np
 
 from xnav.runtime.drives import Twist
 
+Due = frozenset[str] | None
+"""The topics on which a robot in lockstep has published, or None for a robot that keeps its own time."""
+
 
 class Phase(str, Enum):
     CHECKING = "checking"
@@ -51,6 +54,7 @@ class DriverOptions:
 class State:
     position: np.ndarray
     velocity: np.ndarray
+    torque: np.ndarray
     orientation: np.ndarray
     """x, y, z, w."""
     gyro: np.ndarray
@@ -71,8 +75,8 @@ class Observation:
     state: State
     odometry: tuple[float, ...] | None
     """Sport mode's x, y, yaw, forward speed and turning speed."""
-    due: frozenset[str]
-    """Topics on which a robot in lockstep has published since the last one."""
+    due: Due
+    """Since the last observation."""
 
 
 @dataclass(frozen=True)

@@ -52,12 +52,13 @@ def low_command(joints: np.ndarray) -> LowCmd_:
 
 def read_state(message: LowState_) -> State:
     motors, imu = message.motor_state[: len(SLOTS)], message.imu_state
-    position, velocity, temperature = np.array([(motor.q, motor.dq, motor.temperature) for motor in motors]).T
+    position, velocity, torque, temperature = np.array([(m.q, m.dq, m.tau_est, m.temperature) for m in motors]).T
     pressed = int.from_bytes(bytes(message.wireless_remote[2:4]), "little")
     w, x, y, z = imu.quaternion
     return State(
         position,
         velocity,
+        torque,
         np.array([x, y, z, w]),
         np.array(imu.gyroscope),
         # The motors send a signed byte, which the message declares unsigned: 250 is a frosty morning.

@@ -17,6 +17,7 @@ from xnav.contract.frames import yaw_of
 from xnav.contract.robot import Mount
 from xnav.errors import XNavError
 from xnav.runtime.go2 import dds, protocol
+from xnav.runtime.go2.messages import Due
 from xnav.runtime.go2.robot import LIDAR
 from xnav.runtime.scans import DepthImage, unproject
 
@@ -48,6 +49,8 @@ class SensorOptions:
     depth_fov_deg: float = 87.0
     pose_topic: str | None = None
     pose_type: Literal["odometry", "pose"] = "odometry"
+    odometry: Literal["legs", "policy"] = "legs"
+    """What tracks the goal under joint control, where there is no outside pose."""
 
     def __post_init__(self) -> None:
         if not 10 <= self.depth_fov_deg <= 170:
@@ -89,13 +92,13 @@ class Sensors:
         kind = Odometry_ if options.pose_type == "odometry" else PoseStamped_
         self._poses = dds.Inbox(participant, options.pose_topic, kind) if options.pose_topic else None
 
-    def points(self, due: frozenset[str]) -> np.ndarray | None:
+    def points(self, due: Due) -> np.ndarray | None:
         """`[n, 3]` in the sensor's frame, if a new scan has come."""
         if (message := self._scans.newest(due)) is None:
             return None
         return image_points(message, self.options.depth_fov_deg) if self.options.depth_topic else cloud_points(message)
 
-    def pose(self, due: frozenset[str]) -> np.ndarray | None:
+    def pose(self, due: Due) -> np.ndarray | None:
         """x, y and yaw in the publisher's own frame, if a new one has come."""
         if not self._poses or (message := self._poses.newest(due)) is None:
             return None

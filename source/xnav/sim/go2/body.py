@@ -22,6 +22,7 @@ _LEGS_ONLY = np.eye(6, dtype=np.uint8)[_LEG_GROUP]
 _LYING_HEIGHT_M = 0.13
 _GAIT_LAG_S, _HOVER_M = 0.2, 0.01
 _TIP_RAD_S = 3.0
+_TORQUE_NOISE_NM = 1.0
 
 
 class Body(MujocoRobot):
@@ -68,13 +69,14 @@ class Body(MujocoRobot):
             self.velocity[:2] += self._rng.uniform(*self._table.push_speed, 2)
 
     def sense(self, rng: np.random.Generator, imu_yaw: float) -> tuple[np.ndarray, ...]:
-        """Joint angles and speeds by slot, the IMU's quaternion w, x, y, z with its heading offset, and the gyro."""
-        table, noise, quat = self._table, rng.uniform(-1, 1, 29), np.empty(4)
+        """Joint angles, speeds and torques by slot, the quaternion w, x, y, z turned by `imu_yaw`, and the gyro."""
+        table, noise, quat = self._table, rng.uniform(-1, 1, 41), np.empty(4)
         mujoco.mju_mulQuat(quat, np.array([math.cos(imu_yaw / 2), 0, 0, math.sin(imu_yaw / 2)]), self.data.qpos[3:7])
-        mujoco.mju_quatIntegrate(quat, np.array([*noise[27:], 0]), table.gravity_noise)
+        mujoco.mju_quatIntegrate(quat, np.array([*noise[27:29], 0]), table.gravity_noise)
         return (
             self.joint_position[self._slots] + table.joint_position_noise * noise[:12],
             self.joint_velocity[self._slots] + table.joint_velocity_noise * noise[12:24],
+            self.torque[self._slots] + _TORQUE_NOISE_NM * noise[29:],
             quat,
             self.spin + table.angular_velocity_noise * noise[24:27],
         )

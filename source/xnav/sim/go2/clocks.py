@@ -5,7 +5,7 @@ from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 from xnav.runtime.go2.clock import WallClock
-from xnav.runtime.go2.messages import Phase
+from xnav.runtime.go2.messages import Due, Phase
 
 
 class Tick(NamedTuple):
@@ -22,7 +22,7 @@ class Lockstep:
     def __init__(self, robot: Connection, rate: int) -> None:
         self._robot, self.period, self._now = robot, 1 / rate, 0.0
 
-    def wait(self, sent: int, phase: Phase, arrived: bool) -> tuple[float, frozenset[str]]:
+    def wait(self, sent: int, phase: Phase, arrived: bool) -> tuple[float, Due]:
         try:
             self._robot.send(Tick(sent, phase, arrived))
             self._now, due = self._robot.recv()
@@ -40,7 +40,7 @@ class RealTime(WallClock):
         super().__init__(rate)
         self._robot, self._told = robot, Tick(0, Phase.CHECKING, False)
 
-    def wait(self, sent: int, phase: Phase, arrived: bool) -> tuple[float, frozenset[str]]:
+    def wait(self, sent: int, phase: Phase, arrived: bool) -> tuple[float, Due]:
         if (tick := Tick(0, phase, arrived)) != self._told:
             self._told = tick
             with contextlib.suppress(OSError):

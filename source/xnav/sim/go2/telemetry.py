@@ -80,9 +80,9 @@ class Telemetry:
 
     def _measure(self, buttons: set[str]) -> None:
         state, faults = self._state, self._faults
-        angles, speeds, quat, gyro = self._body.sense(self._rng, self._imu_yaw)
-        for motor, angle, speed in zip(state.motor_state, angles.tolist(), speeds.tolist(), strict=False):
-            motor.mode, motor.q, motor.dq, motor.temperature = protocol.SERVO_MODE, angle, speed, 35
+        *joints, quat, gyro = self._body.sense(self._rng, self._imu_yaw)
+        for motor, joint in zip(state.motor_state, np.transpose(joints).tolist(), strict=False):
+            motor.mode, (motor.q, motor.dq, motor.tau_est), motor.temperature = protocol.SERVO_MODE, joint, 35
         state.motor_state[7].temperature = int(faults.number("heat", 35))
         if "nan" in faults:
             state.motor_state[4].dq = math.nan
