@@ -67,8 +67,8 @@ OURS = {
     "turn": 15 * math.exp(-0.5),
     "clearance": -15 * 0.25,
     "overspeed": 0,
-    "scuff": -4 * (1.0 + 0.5 + 1.0),
-    "fail": -4000,
+    "scuff": -2 * (1.0 + 0.5 + 1.0),
+    "fail": -500,
     "tilt": -1,
     "crouch": -1,
 }

@@ -8,21 +8,25 @@ import torch
 from mujoco import rollout
 
 from xnav.robots.model import Body, Link
+from xnav.sim.footholds import Footholds
 from xnav.sim.mujoco_scene import add_ground, add_servo, new_spec
 from xnav.sim.physics import Scene, State
-from xnav.worlds.ground import Ground
 
 _GEOMS = {"sphere": mujoco.mjtGeom.mjGEOM_SPHERE, "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER}
 _XYZW, _WXYZ = [1, 2, 3, 0], [3, 0, 1, 2]
 
 
-def compile_body(body: Body, ground: Ground | None, physics_dt: float) -> mujoco.MjModel:
+_CONTROLS = mujoco.mjtState.mjSTATE_CTRL | mujoco.mjtState.mjSTATE_MOCAP_POS | mujoco.mjtState.mjSTATE_MOCAP_QUAT
+
+
+def compile_body(body: Body, physics_dt: float, footholds: bool) -> mujoco.MjModel:
+    """On one plane, or with a movable plane under each foot."""
     spec = new_spec(physics_dt)
     spec.memory = 1 << 19
     # With four small shapes, these speed-ups cost more than they save.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE | mujoco.mjtDisableBit.mjDSBL_ISLAND
     spec.option.tolerance = 1e-5
-    add_ground(spec, ground)
+    add_ground(spec, None)
     built: dict[str, mujoco.MjsBody] = {}
     for link in body.links:
         joint = link.joint
@@ -38,6 +42,13 @@ def compile_body(body: Body, ground: Ground | None, physics_dt: float) -> mujoco
         limits = joint.limits if math.isfinite(joint.limits[0]) else (0, 0)
         node.add_joint(name=joint.name, axis=joint.axis, range=limits, armature=joint.armature)
         add_servo(spec, joint.name, joint.kp, joint.kd, joint.effort)
+    if footholds:
+        ground, *feet = spec.geoms
+        for i, foot in enumerate(feet):
+            foot.contype = 1 << i
+            plane = {"type": ground.type, "size": ground.size, "friction": ground.friction}
+            spec.worldbody.add_body(mocap=True).add_geom(contype=0, conaffinity=foot.contype, **plane)
+        spec.delete(ground)
     return spec.compile()
 
 
@@ -61,21 +72,19 @@ def _add_contacts(spec: mujoco.MjSpec, node: mujoco.MjsBody, link: Link) -> None
 
 class MujocoBatch:
     def __init__(self, scene: Scene, threads: int = 1) -> None:
-        self._models = [
-            compile_body(body, scene.ground if rough else None, scene.physics_dt)
-            for body, rough in zip(scene.bodies, scene.on_rough, strict=True)
-        ]
+        self._footholds = Footholds(scene.bodies, scene.ground) if scene.ground else None
+        self._models = [compile_body(body, scene.physics_dt, scene.ground is not None) for body in scene.bodies]
         model, count = self._models[0], len(self._models)
         self._data = [mujoco.MjData(model) for _ in range(threads)]
         self._pool = rollout.Rollout(nthread=threads if threads > 1 else 0)
         self._substeps, self._nq = scene.substeps, model.nq
         self._state = np.zeros((count, 1 + model.nq + model.nv))  # time, positions, velocities
         self._state[:, 4] = 1
-        self._targets = np.zeros((count, scene.substeps, model.nu))
+        self._targets = np.zeros((count, model.nu))
         self._forces = np.zeros((count, model.nsensordata))
 
     def command(self, targets: torch.Tensor) -> None:
-        self._targets[:] = targets.cpu().numpy()[:, None]
+        self._targets[:] = targets.cpu().numpy()
 
     def advance(self, moving: np.ndarray | None = None) -> None:
         """One control step, for all robots or those of the mask."""
@@ -83,7 +92,11 @@ class MujocoBatch:
         trajectory, forces = (np.empty((len(rows), self._substeps, a.shape[1])) for a in (self._state, self._forces))
         models, state = [self._models[row] for row in rows], self._state[rows]
         outputs = {"nstep": self._substeps, "state": trajectory, "sensordata": forces}
-        self._pool.rollout(models, self._data, state, self._targets[rows], skip_checks=True, **outputs)
+        controls = self._targets
+        if self._footholds:
+            controls = np.hstack([controls, self._footholds(*np.hsplit(self._state[:, 1:], [self._nq]))])
+        controls = controls[rows, None].repeat(self._substeps, 1)
+        self._pool.rollout(models, self._data, state, controls, control_spec=_CONTROLS, skip_checks=True, **outputs)
         self._state[rows], self._forces[rows] = trajectory[:, -1], forces[:, -1]
 
     def read(self) -> State:

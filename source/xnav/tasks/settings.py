@@ -56,8 +56,8 @@ class RewardSettings:
     c_turn: float = 15.0
     c_clearance: float = -15.0
     c_overspeed: float = -20.0
-    c_scuff: float = -4.0
-    c_fail: float = -4000.0
+    c_scuff: float = -2.0
+    c_fail: float = -500.0
     c_tilt: float = -100.0
     c_crouch: float = -100.0
     scale: PositiveFloat = 0.002

@@ -1,0 +1,44 @@
+"""Rough ground for plain MuJoCo: a plane under each foot, tangent to the ground where that foot is.
+
+MuJoCo's own heightfield is a row of prisms. A small foot that sinks to its centre is pushed sideways by their walls
+and sticks between them, which topples robots that did nothing wrong. A plane always pushes up.
+"""
+
+import numpy as np
+
+from xnav.contract import gait
+from xnav.contract.embodiment import Legs, batch
+from xnav.contract.frames import to_base
+from xnav.contract.goal import CONTROL_DT_S
+from xnav.errors import XNavError
+from xnav.robots.model import Body
+from xnav.worlds.ground import CELL_M, Ground
+
+
+def tangent_planes(ground: Ground, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A point `[..., 3]` and a quaternion `[..., 4]` (w, x, y, z) of the plane that touches the ground at `xy`."""
+    cell = np.nan_to_num((xy - ground.corner) / CELL_M).clip(0, np.array(ground.heights.shape) - 1.001)
+    (i, j), (u, v), h = np.moveaxis(cell.astype(int), -1, 0), np.moveaxis(cell % 1, -1, 0), ground.heights
+    corner, along_x, along_y = h[i, j], h[i + 1, j] - h[i, j], h[i, j + 1] - h[i, j]
+    twist = h[i + 1, j + 1] - corner - along_x - along_y
+    rise_x, rise_y = along_x + v * twist, along_y + u * twist
+    point = np.concatenate([cell * CELL_M + ground.corner, (corner + u * along_x + v * rise_y)[..., None]], -1)
+    # Halfway between straight up and the normal (-rise_x, -rise_y, CELL_M). MuJoCo normalizes it.
+    return point, np.stack([CELL_M + np.sqrt(rise_x**2 + rise_y**2 + CELL_M**2), rise_y, -rise_x, 0 * u], -1)
+
+
+class Footholds:
+    def __init__(self, bodies: list[Body], ground: Ground) -> None:
+        legs = [body.drive for body in bodies if isinstance(body.drive, Legs)]
+        if not legs:
+            raise XNavError("rough ground is for quadrupeds; set env.curriculum.rough_share=0")
+        self._legs, self._ground = batch(legs), ground
+        self._hips = np.array([[joint.origin for joint in body.joints[::3]] for body in bodies])
+
+    def __call__(self, qpos: np.ndarray, qvel: np.ndarray) -> np.ndarray:
+        """`[N, 28]`: the four planes' positions, then their quaternions, for the middle of the next control step."""
+        feet, speeds = gait.feet(self._legs, qpos[:, 7:], qvel[:, 6:])
+        to_world = qpos[:, None, [4, 5, 6, 3]] * (-1, -1, -1, 1)
+        base = qpos[:, :3] + qvel[:, :3] * CONTROL_DT_S / 2
+        soon = base[:, None] + to_base(to_world, self._hips + feet + speeds * CONTROL_DT_S / 2)
+        return np.concatenate([part.reshape(len(qpos), -1) for part in tangent_planes(self._ground, soon[..., :2])], 1)
