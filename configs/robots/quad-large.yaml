@@ -24,6 +24,7 @@ ranges:
   motor_torque: [1, 1]
   motor_inertia: [0.01, 0.01]
   knee_stop: [0.2, 0.2]
+  hip_torque: [1, 1]
 # Built like real robots of 25 to 85 kg: narrow trunks, wide hips, motors near the hip, less torque.
 wide:
   base_length: [0.5, 0.95]
@@ -37,9 +38,10 @@ wide:
   hip_mass: [1, 3.5]
   centre_x: [-0.08, 0.08]
   centre_z: [-0.1, 0.4]
-  thigh_centre: [0.1, 0.7]
+  thigh_centre: [0.1, 0.9]
   motor_p_gain: [0.7, 1.3]
   motor_d_gain: [0.7, 1.3]
-  motor_torque: [0.38, 1.1]
+  motor_torque: [0.38, 0.95]
   motor_inertia: [0.002, 0.025]
   knee_stop: [0.1, 0.55]
+  hip_torque: [0.35, 1]

@@ -24,6 +24,7 @@ ranges:
   motor_torque: [1, 1]
   motor_inertia: [0.01, 0.01]
   knee_stop: [0.2, 0.2]
+  hip_torque: [1, 1]
 # Built like real robots of 5 to 25 kg: narrow trunks, wide hips, motors near the hip, less torque.
 wide:
   base_length: [0.28, 0.6]
@@ -43,3 +44,4 @@ wide:
   motor_torque: [0.55, 1.3]
   motor_inertia: [0.002, 0.025]
   knee_stop: [0.2, 0.68]
+  hip_torque: [0.5, 1]

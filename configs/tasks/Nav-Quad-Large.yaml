@@ -1,4 +1,6 @@
 env:
   robot: quad-large
+  wide:
+    share: 0.5
   curriculum:
-    rough_share: 0.35
+    rough_share: 0.5

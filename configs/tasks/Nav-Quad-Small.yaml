@@ -1,4 +1,4 @@
 env:
   robot: quad-small
   curriculum:
-    rough_share: 0.35
+    rough_share: 0.5

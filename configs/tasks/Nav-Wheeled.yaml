@@ -7,6 +7,6 @@ env:
     # Two actions that set the speed directly may change far less often than twelve that make a gait.
     c_action_rate: -1.0
 agent:
-  max_iterations: 500
+  max_iterations: 250
   hidden_dims: [128, 64]
   critic_hidden_dims: [128, 64]

@@ -43,7 +43,7 @@ def check_two_ranks(folder, *words):
 def test_training_shares_gradients_and_not_bodies(tmp_path):
     words = ["train", "--task", "Nav-Wheeled", "--num_envs", "4", "--max_iterations", "2", "physics=mujoco"]
     run = check_two_ranks(tmp_path, *words)
-    assert torch.load(run / "model_2.pt")["history"][0]["steps"] == 2 * 2 * 4 * 16
+    assert torch.load(run / "model_2.pt")["history"][0]["steps"] == 2 * 2 * 4 * 32
 
 
 def test_distillation_shares_gradients_and_not_bodies(tmp_path):

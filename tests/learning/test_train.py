@@ -27,7 +27,7 @@ def newest(folder, task="Nav-Wheeled"):
 
 
 def test_a_short_run_on_isaac_lab_learns(tmp_path):
-    words = train(tmp_path, "--num_envs", "128", "--max_iterations", "50", "--device", "cpu", "--headless")
+    words = train(tmp_path, "--num_envs", "128", "--max_iterations", "30", "--device", "cpu", "--headless")
     subprocess.run([sys.executable, "-m", "xnav", *words, "env.curriculum.levels=[sparse]"], check=True)
     log = EventAccumulator(str(newest(tmp_path).path.parent)).Reload()
     rewards = [event.value for event in log.Scalars("Reward/total")]
@@ -41,7 +41,7 @@ def test_resuming_keeps_settings_and_symmetry_and_records_each_stage(tmp_path):
     assert main(train(tmp_path, "--num_envs", "4", "--checkpoint", "latest", "--max_iterations", "3", task=task)) == 0
     expert = newest(tmp_path, task)
     assert expert.settings.env.reward.c_reg == 0.02 and expert.content["iteration"] == 3
-    assert [stage["steps"] for stage in expert.content["history"]] == [2 * 8 * 16, 4 * 16]
+    assert [stage["steps"] for stage in expert.content["history"]] == [2 * 8 * 32, 4 * 32]
     # An observation that is its own mirror image gets an action that is too.
     action = expert.actor()(torch.zeros(expert.actor()[0].in_features)).view(4, 3)
     assert action.abs().max() > 0 and torch.allclose(action[0], action[1] * torch.tensor([1, -1, 1]), atol=1e-6)

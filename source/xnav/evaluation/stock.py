@@ -29,7 +29,7 @@ _GO2 = {
     **{"thigh_radius": 0.017, "thigh_length": 0.213, "thigh_mass": 1.15, "thigh_centre": 0.15},
     **{"calf_radius": 0.017, "calf_length": 0.213, "calf_mass": 0.15, "hip_offset": 0.078, "hip_mass": 0.68},
     **{"motor_p_gain": 1.0, "motor_d_gain": 1.0, "motor_torque": 1.0, "motor_inertia": 0.01},
-    **{"knee_layout": 0.0, "knee_stop": 0.55, "centre_x": 0.0, "centre_z": 0.0},
+    **{"knee_layout": 0.0, "knee_stop": 0.55, "hip_torque": 1.0, "centre_x": 0.0, "centre_z": 0.0},
 }
 _FOOT_MASS_KG = 0.04
 _GRIP = (1.0, 1.0)

@@ -12,6 +12,7 @@ PARAMETERS = (
     *("base_length", "base_width", "base_height", "base_mass", "thigh_radius", "thigh_length", "thigh_mass"),
     *("calf_radius", "calf_length", "calf_mass", "motor_p_gain", "motor_d_gain", "knee_layout"),
     *("hip_offset", "hip_mass", "centre_x", "centre_z", "thigh_centre", "motor_torque", "motor_inertia", "knee_stop"),
+    "hip_torque",
 )
 
 _X, _Y = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
@@ -61,7 +62,7 @@ def _legs(p: dict[str, float], legs: Legs) -> Iterator[Link]:
         axis=_Y,
         kp=float(legs.kp) * p["motor_p_gain"],
         kd=float(legs.kd) * p["motor_d_gain"],
-        effort=float(legs.torque_limit) * p["motor_torque"],
+        effort=float(legs.torque_limit) * p["motor_torque"] * p["hip_torque"],
         velocity=_SPEED_LIMIT_RAD_S,
         armature=float(legs.load) * p["motor_inertia"],
     )
@@ -80,6 +81,7 @@ def _legs(p: dict[str, float], legs: Legs) -> Iterator[Link]:
 
         knee_at = (0.0, 0.0, -thigh)
         lower = replace(servo, name=f"{leg}_calf_joint", parent=f"{leg}_thigh", origin=knee_at, limits=(low, high))
+        lower = replace(lower, effort=float(legs.torque_limit) * p["motor_torque"])
         yield _link(f"{leg}_calf", p["calf_mass"], calf_shape.position, (calf_shape, foot_shape), lower)
 
 

@@ -8,8 +8,8 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 @dataclass
 class AgentSettings:
-    max_iterations: PositiveInt = 1500
-    num_steps_per_env: PositiveInt = 16
+    max_iterations: PositiveInt = 1000
+    num_steps_per_env: PositiveInt = 32
     hidden_dims: list[PositiveInt] = field(default_factory=lambda: [192, 128, 64])
     critic_hidden_dims: list[PositiveInt] = field(default_factory=lambda: [128, 64, 64])
     activation: Literal["swish", "elu", "relu", "tanh"] = "swish"
@@ -18,7 +18,7 @@ class AgentSettings:
     num_learning_epochs: PositiveInt = 3
     num_mini_batches: PositiveInt = 8
     learning_rate: PositiveFloat = 1e-3
-    desired_kl: PositiveFloat = 0.02
+    desired_kl: PositiveFloat = 0.015
     entropy_coef: NonNegativeFloat = 0.002
     gamma: PositiveFloat = 0.985
     lam: PositiveFloat = 0.92

@@ -17,7 +17,7 @@ _SHARES = ("centre_x", "centre_z", "axle_x")
 """These may be zero or negative, so they vary by a fixed amount."""
 _SHARE_SPREAD = 0.05
 # More torque or a freer knee than any training body had does no harm.
-_HARMLESS = {"motor_torque": 1, "weakest_motor": 1, "acceleration": 1, "knee_stop": -1}
+_HARMLESS = {"motor_torque": 1, "hip_torque": 1, "acceleration": 1, "knee_stop": -1}
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,7 @@ def _legs(description: Description, height: float) -> dict[str, float]:
     def down_thigh(point: np.ndarray) -> np.ndarray:
         return np.cross(thighs[0].joint.axis, point - thighs[0].joint.point)
 
+    knees = min(motor.effort for motor in robot.motors[2::3])
     return {
         "base_length": 2 * legs.hip_x,
         "base_width": 2 * legs.hip_y,
@@ -94,8 +95,8 @@ def _legs(description: Description, height: float) -> dict[str, float]:
         "motor_p_gain": robot.motors[0].kp / legs.kp,
         "motor_d_gain": robot.motors[0].kd / legs.kd,
         # A generated body's motors are all alike, and its knees bear about twice what its hips do.
-        "motor_torque": min(m.effort * (1 if i % 3 == 2 else 2) for i, m in enumerate(robot.motors))
-        / legs.torque_limit,
+        "motor_torque": knees / float(legs.torque_limit),
+        "hip_torque": min(m.effort for i, m in enumerate(robot.motors) if i % 3 != 2) / knees,
         "knee_stop": max(*straightest, 0) / abs(legs.stance[2]),
     }
 
@@ -107,11 +108,7 @@ def compare(description: Description, robots: RobotClass) -> list[Comparison]:
         ends = (*robots.ranges[name], *robots.wide.get(name, ()))
         return min(ends), max(ends)
 
-    rows = [Comparison(name, value, *span(name)) for name, value in parameters(description).items()]
-    if legs := description.robot.legs:
-        weakest = min(motor.effort for motor in description.robot.motors) / float(legs.torque_limit)
-        rows.append(Comparison("weakest_motor", weakest, *span("motor_torque")))
-    return rows
+    return [Comparison(name, value, *span(name)) for name, value in parameters(description).items()]
 
 
 def nearest(description: Description, classes: Mapping[str, RobotClass]) -> str | None:
