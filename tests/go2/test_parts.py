@@ -149,7 +149,7 @@ def before_a_wall():
 def test_clouds_become_a_scan_of_the_wall_without_floor_or_legs(before_a_wall):
     scanner, rng, pose = Scanner(LIDAR, True), np.random.default_rng(0), np.array([5.0, 1.0, 2.0])
     for now in np.arange(4) / 15:
-        cloud = lidar_cloud(before_a_wall, now, rng)
+        cloud = lidar_cloud(before_a_wall, now, rng, 0.03)
         # The IMU is 3 degrees out.
         scan = scanner.add(now, cloud_points(cloud), np.array([0, 0.026, 0, 1]), pose)
     assert cloud.point_step == 32 and 3500 < cloud.width < 4200
@@ -167,12 +167,12 @@ def test_clouds_become_a_scan_of_the_wall_without_floor_or_legs(before_a_wall):
 
 def test_a_lidar_that_is_mounted_otherwise_gives_no_scan(before_a_wall):
     scanner = Scanner(Mount(LIDAR.xyz, (-2.913, -0.132, -1.057 + 3)), True)
-    points = cloud_points(lidar_cloud(before_a_wall, 0, np.random.default_rng(0)))
+    points = cloud_points(lidar_cloud(before_a_wall, 0, np.random.default_rng(0), 0.03))
     assert scanner.add(0, points, np.eye(4)[3], np.zeros(3)) is None and "floor" in scanner.blind(0)
 
 
 def test_a_clouds_layout_is_read_from_the_message(before_a_wall):
-    cloud = lidar_cloud(before_a_wall, 0, np.random.default_rng(0))
+    cloud = lidar_cloud(before_a_wall, 0, np.random.default_rng(0), 0.03)
     points = cloud_points(cloud)
     cloud.fields[0].name, cloud.fields[2].name = "z", "x"
     assert (cloud_points(cloud) == points[:, ::-1]).all()

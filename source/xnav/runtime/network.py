@@ -1,8 +1,14 @@
-"""Cyclone DDS's settings for one network interface."""
+"""Cyclone DDS's settings for one network interface, and the patch that keeps it from crashing older peers."""
 
 import socket
 
+from cyclonedds.idl import _xt_builder
+
 from xnav.errors import XNavError
+
+# Version 11 advertises uint8 as a kind of type that Unitree's 0.10.2 lacks, and discovery then crashes that peer.
+# Types are described when their first topic is made, so this must run on import.
+_xt_builder.xt.TK_UINT8 = _xt_builder.xt.TK_BYTE
 
 LOOPBACK = "lo"
 _MAX_DOMAIN = 232

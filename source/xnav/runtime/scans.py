@@ -18,7 +18,8 @@ FLOOR_M = 0.1
 """What is lower than this is ground."""
 _HEADROOM_M = 0.05
 _TILT_ERROR_RAD = 0.02
-_STRIDE_REACH_M = (0.15, 0.05)
+_LEG_REACH_M = 0.15
+"""How far outside the footprint a return from the robot's own swinging leg may lie, range noise included."""
 _DEPTH_COLUMNS, _DEPTH_ROWS = 128, 60
 
 
@@ -125,14 +126,8 @@ def unproject(image: DepthImage) -> np.ndarray:
 def _cloud(offsets: np.ndarray, origin: np.ndarray, robot: Robot) -> Sweep:
     """Keeps each bearing's nearest obstacle, or else how far anything was seen on it."""
     x, y, z = offsets
-    distance, height, outline = np.sqrt(x * x + y * y), z + origin[2], robot.footprint
-    ahead, aside = _STRIDE_REACH_M if robot.legs else (0.0, 0.0)
-    along = x + origin[0]
-    own = (
-        (along < outline.front + ahead)
-        & (along > -outline.rear - ahead)
-        & (abs(y + origin[1]) < outline.half_width + aside)
-    )
+    distance, height = np.sqrt(x * x + y * y), z + origin[2]
+    own = robot.footprint.distance(x + origin[0], y + origin[1]) < (_LEG_REACH_M if robot.legs else 0)
     hit = ~own & (height > FLOOR_M + _TILT_ERROR_RAD * (distance - 2).clip(min=0)) & (height < robot.top + _HEADROOM_M)
     bins = bearing_bin(x, y)[None]
     nearest = least_by_bin(np.where(hit, distance, math.inf)[None], bins, BEARINGS, math.inf)[0]

@@ -1,12 +1,11 @@
 """Joins the robot's DDS domain through Unitree's SDK, and reads topics without blocking."""
 
-import socket
 from functools import cache
 from typing import Any
 
 from cyclonedds.core import InstanceState, Policy, Qos, ReadCondition, SampleState, ViewState, WaitSet
 from cyclonedds.domain import DomainParticipant
-from cyclonedds.idl import _xt_builder, make_idl_struct
+from cyclonedds.idl import make_idl_struct
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
 from cyclonedds.util import duration
@@ -14,37 +13,15 @@ from unitree_sdk2py.core import channel
 
 from xnav.errors import XNavError
 from xnav.runtime.go2.messages import Due
+from xnav.runtime.network import LOOPBACK, check_names, configuration
 
-# Version 11 advertises uint8 as a kind of type that Unitree's 0.10.2 lacks, and discovery then crashes that peer.
-# Types are described when their first topic is made, so this must run on import.
-_xt_builder.xt.TK_UINT8 = _xt_builder.xt.TK_BYTE
-
-LOOPBACK = "lo"
-_MAX_DOMAIN = 232
 _DUE_WAIT_S = 2.0
-
-# These replace the SDK's configuration, which also writes a trace to a fixed path in /tmp.
-_NETWORK = """<CycloneDDS><Domain Id="any">
-<General><Interfaces><NetworkInterface name="$__IF_NAME__$"/></Interfaces></General>
-</Domain></CycloneDDS>"""
-_LOOPBACK_ONLY = """<CycloneDDS><Domain Id="any">
-<General>
-  <Interfaces><NetworkInterface name="lo" multicast="false"/></Interfaces>
-  <AllowMulticast>false</AllowMulticast>
-  <MaxMessageSize>65500B</MaxMessageSize><FragmentSize>62000B</FragmentSize>
-</General>
-<Discovery><ParticipantIndex>auto</ParticipantIndex><Peers><Peer Address="127.0.0.1"/></Peers></Discovery>
-</Domain></CycloneDDS>"""
 
 _joined: list[tuple[str, int]] = []
 
 
 def check_network(interface: str, domain: int) -> None:
-    names = [name for _, name in socket.if_nameindex()]
-    if interface not in names:
-        raise XNavError(f"there is no network interface '{interface}'; this computer has {', '.join(names)}")
-    if not 0 <= domain <= _MAX_DOMAIN:
-        raise XNavError(f"a DDS domain is between 0 and {_MAX_DOMAIN}, not {domain}")
+    check_names(interface, domain)
     if interface == LOOPBACK and domain == 0:
         raise XNavError("domain 0 is the real robot's; use another on loopback")
 
@@ -57,7 +34,8 @@ def join(interface: str, domain: int) -> DomainParticipant:
         raise XNavError(
             "Unitree's SDK joins one network in a process, and this one is on {}, domain {}".format(*_joined[0])
         )
-    channel.ChannelConfigHasInterface = _LOOPBACK_ONLY if interface == LOOPBACK else _NETWORK
+    # The SDK's own configuration also writes a trace to a fixed path in /tmp.
+    channel.ChannelConfigHasInterface = configuration(interface)
     try:
         channel.ChannelFactoryInitialize(domain, interface)
     except Exception as error:  # The SDK raises nothing narrower.

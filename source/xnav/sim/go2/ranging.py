@@ -13,7 +13,7 @@ from xnav.runtime.go2.sensors import Image_, SensorOptions
 from xnav.sim.go2.body import Body
 
 SCAN_HZ = 15
-_RAYS, _NEAREST_M, _FURTHEST_M, _NOISE_M = 4200, 0.05, 20.0, 0.03
+_RAYS, _NEAREST_M, _FURTHEST_M = 4200, 0.05, 20.0
 # Each field's name, offset, type and ROS's number for that type.
 _FIELDS = (
     *((name, offset, "<f4", 7) for name, offset in (("x", 0), ("y", 4), ("z", 8), ("intensity", 16))),
@@ -31,14 +31,14 @@ def header(now: float, frame: str) -> Header_:
     return Header_(Time_(_EPOCH_S + int(now), int(now % 1 * 1e9)), frame)
 
 
-def lidar_cloud(body: Body, now: float, rng: np.random.Generator) -> PointCloud2_:
+def lidar_cloud(body: Body, now: float, rng: np.random.Generator, noise: float) -> PointCloud2_:
     """The hemisphere above the lidar, which hangs upside down. No two clouds have the same rays."""
     azimuth, elevation = rng.uniform(0, math.tau, _RAYS), rng.uniform(0, math.pi / 2, _RAYS)
     rays = np.stack([np.cos(azimuth) * np.cos(elevation), np.sin(azimuth) * np.cos(elevation), np.sin(elevation)], 1)
     ranges = body.cast(LIDAR, rays, _FURTHEST_M)
     seen = (ranges > _NEAREST_M) & (ranges < _FURTHEST_M)
     points = np.zeros(count := int(seen.sum()), _POINT)
-    points["x"], points["y"], points["z"] = rays[seen].T * (ranges[seen] + rng.uniform(-_NOISE_M, _NOISE_M, count))
+    points["x"], points["y"], points["z"] = rays[seen].T * (ranges[seen] + rng.uniform(-noise, noise, count))
     points["intensity"], points["ring"], points["time"] = 100, 1, np.linspace(0, 1 / SCAN_HZ, count)
     fields = [PointField_(name, offset, kind, 1) for name, offset, _, kind in _FIELDS]
     size = _POINT.itemsize

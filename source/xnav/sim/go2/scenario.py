@@ -32,6 +32,7 @@ class Table(Protocol):
     push_interval: Range
     motor_delay: Range
     angular_velocity_noise: float
+    ray_noise: float
     gravity_noise: float
     joint_position_noise: float
     joint_velocity_noise: float

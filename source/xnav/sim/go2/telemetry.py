@@ -35,6 +35,7 @@ _SPORT_ODOMETRY_SCALE, _IMU_DRIFT_DEG_S = 1.02, 0.03
 class Telemetry:
     def __init__(self, participant: DomainParticipant, scenario: Scenario, body: Body, faults: Faults) -> None:
         self._sensors, self._body, self._faults = scenario.sensors, body, faults
+        self._ray_noise = scenario.table.ray_noise
         self._rng, self._scan_rng, self._loss_rng = (scenario.rng(Draw.NOISE, i) for i in range(3))
         self._scan_topic = self._sensors.depth_topic or protocol.CLOUD
         kinds = {protocol.LOW_STATE: LowState_, protocol.SPORT_STATE: SportModeState_}
@@ -101,7 +102,7 @@ class Telemetry:
     def _range(self) -> Any:
         if self._sensors.depth_topic:
             return ranging.depth_image(self._body, self._now, self._scan_rng, self._sensors)
-        return ranging.lidar_cloud(self._body, self._now, self._scan_rng)
+        return ranging.lidar_cloud(self._body, self._now, self._scan_rng, self._ray_noise)
 
     def _pose(self) -> Any:
         x, y, yaw = compose(_ELSEWHERE, self._body.pose)
