@@ -3,7 +3,7 @@
 FROM python:3.12-slim-bookworm AS build
 
 WORKDIR /opt/xnav
-COPY pyproject.toml constraints.txt LICENSE ./
+COPY pyproject.toml constraints.txt LICENSE README.md ./
 COPY source source
 COPY configs configs
 COPY assets assets

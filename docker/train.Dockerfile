@@ -14,7 +14,7 @@ ENV PATH=/opt/venv/bin:$PATH
 WORKDIR /opt/xnav
 COPY constraints.txt ./
 RUN pip install --no-cache-dir --constraint constraints.txt "isaaclab[viser,video]"
-COPY pyproject.toml LICENSE ./
+COPY pyproject.toml LICENSE README.md ./
 COPY source source
 COPY configs configs
 COPY assets assets

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from xnav.cli.main import main
+from xnav.robots.classes import class_file
 
 
 def evaluate(folder, *words):
@@ -39,6 +40,14 @@ def test_the_control_collides_where_the_way_is_blocked(tmp_path):
     records = evaluate(tmp_path, "--policy", "straight", "--robot", "wheeled", "--episodes", "8")["records"]
     blocked = [record["outcome"] for record in records if record["blocked"]]
     assert len(blocked) >= 4 and blocked.count("collision") > len(blocked) / 2
+
+
+def test_names_stay_text_in_the_report(tmp_path):
+    robots = tmp_path / "<script>&.yaml"
+    robots.write_bytes(class_file("wheeled").read_bytes())
+    evaluate(tmp_path, "--robot", str(robots), "--episodes", "2")
+    page = (tmp_path / "out-report.html").read_text()
+    assert "&lt;script&gt;&amp;.yaml" in page and "<script" not in page and page.count("data:image/png") == 2
 
 
 def test_play_films_with_no_display(tmp_path):

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--json",
         type=Path,
         default=Path("outputs/evaluation.json"),
-        help="the results; a picture of the paths goes beside it (default: outputs/evaluation.json)",
+        help="the results; a picture and a report go beside it (default: outputs/evaluation.json)",
     )
 
 
@@ -27,15 +27,18 @@ def run(args: argparse.Namespace) -> None:
 
     from tqdm import tqdm
 
+    from xnav.evaluation import report
     from xnav.evaluation.plots import paths_figure
     from xnav.evaluation.records import summarize, table
 
     ended = dict(tqdm(session.run(None), total=args.episodes, unit="episode", disable=None, leave=False))
     records = [ended[i] for i in range(args.episodes)]
-    results = {**session.facts, **summarize(records), "records": [record.to_json() for record in records]}
+    results = {"format_version": 1, **session.facts, **summarize(records)}
+    results["records"] = [record.to_json() for record in records]
     args.json.write_text(json.dumps(results))
-    picture = args.json.with_name(f"{args.json.stem}-paths.png")
-    paths_figure(results["records"]).savefig(picture)
-    print("{policy} on {robot} in {world} ({sim}, {device})".format(**results))
-    print(table(results))
-    print(f"Wrote {args.json} and {picture}")
+    title = "{policy} on {robot} in {world} ({sim}, {device})".format(**results)
+    print(title, table(results), sep="\n")
+    picture, html = (args.json.with_name(args.json.stem + ending) for ending in ("-paths.png", "-report.html"))
+    picture.write_bytes(paths := report.png(paths_figure(results["records"])))
+    html.write_text(report.page(title, results, session.facts, paths), encoding="utf-8")
+    print(f"Wrote {args.json}, {picture} and {html}")

@@ -1,6 +1,7 @@
 """Lets one formula run on NumPy arrays and on torch tensors, without importing torch."""
 
 import sys
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,17 @@ def namespace(array: Array) -> Any:
 
 
 def constant(values: Any, like: Array) -> Array:
-    """`values` as an array of the type, precision and device of `like`."""
+    """`values` as an array of the type, precision and device of `like`. It must not be changed in place."""
+    if getattr(like, "is_cuda", False):
+        array = np.asarray(values, dtype=np.float64)
+        return _uploaded(array.tobytes(), array.shape, like.dtype, like.device)
     return namespace(like).asarray(values, dtype=like.dtype, device=like.device)
+
+
+@lru_cache(maxsize=64)
+def _uploaded(content: bytes, shape: tuple[int, ...], dtype: Any, device: Any) -> Array:
+    """Copying to a GPU waits for all its work, so a constant goes there once."""
+    return sys.modules["torch"].tensor(np.frombuffer(content).reshape(shape), dtype=dtype, device=device)
 
 
 def _flat(index: np.ndarray, width: int) -> np.ndarray:

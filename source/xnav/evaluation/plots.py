@@ -1,4 +1,4 @@
-"""Draws episodes from above, from their JSON records."""
+"""Draws episodes and their success, from their JSON records."""
 
 import math
 from typing import Any
@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
 from xnav.contract.goal import GOAL_RADIUS_M
+from xnav.evaluation.records import wilson_interval
 
 COLOURS = {"success": "#1a7f4b", "collision": "#c8372d", "fall": "#8a4fbf", "timeout": "#d98a00"}
 _SHOWN, _COLUMNS = 16, 4
@@ -48,4 +49,20 @@ def paths_figure(records: list[dict[str, Any]]) -> Figure:
         axes = figure.add_subplot(rows, columns, panel)
         draw_episode(axes, records[i])
         axes.set_title(f"{i}: {records[i]['outcome']}, {records[i]['seconds']:.1f} s", fontsize=10)
+    return figure
+
+
+def parameters_figure(records: list[dict[str, Any]]) -> Figure:
+    """Success against each value that differs between the episodes."""
+    rows = [{"speed": record["speed"], "shortest path": record["shortest"], **record["body"]} for record in records]
+    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    columns = {name: values for name, values in columns.items() if np.ptp(values) > 0 or name == "speed"}
+    won, lines = np.array([record["outcome"] == "success" for record in records]), math.ceil(len(columns) / _COLUMNS)
+    figure, first = Figure(figsize=(3 * _COLUMNS, 2.2 * lines), layout="constrained"), None
+    for panel, (name, values) in enumerate(columns.items(), 1):
+        axes = figure.add_subplot(lines, _COLUMNS, panel, xlabel=name, sharey=first)
+        first, quarter = first or axes, np.digitize(values, np.linspace(values.min(), values.max(), 5)[1:-1])
+        for group in (quarter == q for q in np.unique(quarter)):
+            middle, interval = values[group].mean(), wilson_interval(won[group].sum(), group.sum())
+            axes.plot([middle] * 2, interval, "-", middle, won[group].mean(), "o", color=COLOURS["success"])
     return figure

@@ -33,7 +33,6 @@ class ExpertTrainer:
         config = rsl_rl_config(agent) | {
             "multi_gpu": {"global_rank": ranks.rank, "world_size": ranks.count} if shared else None
         }
-        config["algorithm"]["use_mixed_precision"] = task.device.type == "cuda"
         if task.num_envs * agent.num_steps_per_env < agent.num_mini_batches:
             raise XNavError("agent.num_mini_batches is more than the samples of one iteration")
         environment: Any = task  # PPO reads only its `num_envs` and `num_actions`.

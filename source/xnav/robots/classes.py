@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class RobotClass:
     """Every parameter's range. Each is drawn uniformly and independently."""
     wide: dict[str, Range] = field(default_factory=dict)
     """Ranges that replace those for a share of the training bodies, to cover real robots."""
+    format_version: Literal[1] = 1
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:

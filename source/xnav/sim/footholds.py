@@ -10,7 +10,6 @@ from xnav.contract import gait
 from xnav.contract.embodiment import Legs, batch
 from xnav.contract.frames import to_base
 from xnav.contract.goal import CONTROL_DT_S
-from xnav.errors import XNavError
 from xnav.robots.model import Body
 from xnav.worlds.ground import CELL_M, Ground
 
@@ -29,10 +28,7 @@ def tangent_planes(ground: Ground, xy: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 class Footholds:
     def __init__(self, bodies: list[Body], ground: Ground) -> None:
-        legs = [body.drive for body in bodies if isinstance(body.drive, Legs)]
-        if not legs:
-            raise XNavError("rough ground is for quadrupeds; set env.curriculum.rough_share=0")
-        self._legs, self._ground = batch(legs), ground
+        self._legs, self._ground = batch([body.drive for body in bodies if isinstance(body.drive, Legs)]), ground
         self._hips = np.array([[joint.origin for joint in body.joints[::3]] for body in bodies])
 
     def __call__(self, qpos: np.ndarray, qvel: np.ndarray) -> np.ndarray:

@@ -152,6 +152,10 @@ class TaskSettings:
     substeps: PositiveInt = 2
     """Physics steps in one control step of 20 ms."""
 
+    def __post_init__(self) -> None:
+        if self.curriculum.rough_share and self.robot.kind != "quadruped":
+            raise XNavError("rough ground is for quadrupeds; set env.curriculum.rough_share=0")
+
     @property
     def physics_dt(self) -> float:
         return CONTROL_DT_S / self.substeps

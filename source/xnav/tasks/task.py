@@ -80,6 +80,7 @@ class NavTask:
     @classmethod
     def for_training(cls, settings: TaskSettings, num_envs: int, seed: int, device: str, part: int = 0) -> "NavTask":
         """Each `part` of a seed has its own bodies, ground and courses."""
+        signal_groups(settings)  # Refuses unknown signals before the slow part.
         rng = {draw: generator(Stream.TRAINING, seed, draw, part) for draw in Draw}
         torch.manual_seed(int(rng[Draw.NOISE].integers(2**62)))
         bodies = settings.robot.bodies(num_envs, Stream.TRAINING, seed, settings.wide.share, part)

@@ -55,6 +55,7 @@ class Override:
     track: PositiveFloat | None = None
     """The one that turning acts as if it had."""
     xacro_args: dict[str, str | bool | int | float] = field(default_factory=dict)
+    format_version: Literal[1] = 1
 
 
 OverrideSource = str | Path | Mapping[str, Any] | None
