@@ -1,6 +1,7 @@
 """Draws episodes and their success, from their JSON records."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ COLOURS = {"success": "#1a7f4b", "collision": "#c8372d", "fall": "#8a4fbf", "tim
 _SHOWN, _COLUMNS = 16, 4
 
 
-def _rectangle(x: float, y: float, length: float, width: float, yaw: float, **style: Any) -> Rectangle:
+def _rectangle(outline: Sequence[float], **style: Any) -> Rectangle:
+    x, y, length, width, yaw = outline
     corner = (x - length / 2, y - width / 2)
     return Rectangle(corner, length, width, angle=math.degrees(yaw), rotation_point="center", **style)
 
@@ -23,13 +25,13 @@ def _rectangle(x: float, y: float, length: float, width: float, yaw: float, **st
 def draw_episode(axes: Axes, record: dict[str, Any]) -> None:
     colour, path = COLOURS[record["outcome"]], np.array(record["path"])
     for x, y, *size in record["obstacles"]:
-        shape = Circle((x, y), size[0]) if len(size) == 1 else _rectangle(x, y, *size)
+        shape = Circle((x, y), size[0]) if len(size) == 1 else _rectangle((x, y, *size))
         shape.set(color="#59626e", linewidth=0.4)
         axes.add_patch(shape)
     for walk in record["walks"]:
         axes.plot(*np.transpose(walk), ":", color="#2f6fd0")
     axes.add_patch(Circle(record["goal"], GOAL_RADIUS_M, color="#f2c230", alpha=0.6))
-    axes.add_patch(_rectangle(*path[-1, :2], *record["footprint"], path[-1, 2], fill=False, edgecolor=colour))
+    axes.add_patch(_rectangle((*path[-1, :2], *record["footprint"], path[-1, 2]), fill=False, edgecolor=colour))
     axes.plot(path[:, 0], path[:, 1], color=colour)
     axes.plot(*path[0, :2], "o", color=colour, markersize=4)
     points = np.vstack([path[:, :2], record["goal"]])

@@ -92,7 +92,7 @@ def teach_wayfinder(
     )
     handover = settings.teacher_share * torch.rand_like(scouts.footprint.front)
     for iteration in span:
-        progress, figures = iteration / span.stop, {}
+        progress, figures = iteration / span.stop, dict[str, float]()
         for _ in range(STEPS):
             with torch.no_grad():
                 features, costs = scouts.look(wayfinder)

@@ -63,7 +63,7 @@ class Mirror:
         return values[..., self.order] * self.signs
 
 
-def tie(parameter: torch.nn.Parameter, *axes: Mirror) -> None:
+def tie(parameter: torch.Tensor, *axes: Mirror) -> None:
     """Keeps a parameter equal to its reflection along every axis, by making its gradients so too."""
     index = torch.meshgrid(*(axis.order.to(parameter.device) for axis in axes), indexing="ij")
     signs = math.prod(torch.meshgrid(*(axis.signs.to(parameter.device) for axis in axes), indexing="ij"))

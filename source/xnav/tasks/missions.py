@@ -13,7 +13,7 @@ from xnav.contract.goal import CONTROL_DT_S
 from xnav.robots.model import Body
 from xnav.sim.geometry import Surroundings
 from xnav.tasks.settings import CurriculumSettings, Wide
-from xnav.worlds.episodes import Episode, draw_course
+from xnav.worlds.episodes import Course, Episode, draw_course
 from xnav.worlds.ground import ROUGH_SLACK_M, Ground
 from xnav.worlds.paths import ROUTE_CELL_M
 
@@ -67,7 +67,8 @@ def draw_surroundings(
     A group's courses are made for its largest robot, so every goal is reachable for all of them.
     """
     count = len(footprints.front)
-    first, courses, berths = np.zeros(count, dtype=int), [], []
+    first, berths = np.zeros(count, dtype=int), []
+    courses: list[Course] = []
     for group in np.array_split(np.argsort(footprints.berth), min(_SIZES, count)):
         first[group] = len(courses)
         largest = scalars(Footprint, **{f.name: getattr(footprints, f.name)[group].max() for f in fields(Footprint)})

@@ -23,7 +23,7 @@ from xnav.sim.geometry import Surveyor
 from xnav.sim.physics import Physics, Scene, State
 from xnav.tasks import reward
 from xnav.tasks.fleet import Fleet
-from xnav.tasks.missions import Curriculum, Missions, on_rough, uniform
+from xnav.tasks.missions import Curriculum, Mission, Missions, on_rough, uniform
 from xnav.tasks.placement import standing
 from xnav.tasks.senses import SIGNALS, Senses, signal_groups
 from xnav.tasks.settings import TaskSettings
@@ -50,6 +50,17 @@ class Transition:
 
 
 class NavTask:
+    fleet: Fleet
+    num_envs: int
+    num_actions: int
+    mission: Mission
+    actions: Tensor
+    """`[N, PAST_ACTIONS, actions]`, newest first."""
+    phase: Tensor
+    stride: Tensor
+    goal: Tensor
+    """`[N, 2]`, in the level frame."""
+
     def __init__(
         self, settings: TaskSettings, fleet: Fleet, missions: Missions, ground: Ground | None, rough: np.ndarray
     ) -> None:
