@@ -89,6 +89,11 @@ class Senses:
         return 5 * (task.surroundings.heights(points) - floor[:, None])
 
     @property
+    def build(self) -> Tensor:
+        assert self.task.fleet.legs
+        return signals.build(self.task.fleet.legs)
+
+    @property
     def time_left(self) -> Tensor:
         fixed = torch.full_like(self.task.pace, self.task.settings.curriculum.episode_s / 2)
         return fixed if self.timeless else self.task.time_left
@@ -125,7 +130,7 @@ SIGNALS = {
     "proximity": Signal("16 sectors", lambda s: signals.proximity(s.task.fleet.footprint, s.ranges(_NEAR_M))),
     "scan": Signal("128 bearings", lambda s: signals.nearness(s.ranges(signals.SCAN_RANGE_M))),
     "outline": Signal("the footprint", lambda s: signals.outline(s.task.fleet.footprint)),
-    "build": Signal("leg sizes and mass", lambda s: signals.build(s.task.fleet.legs), _LEGGED),
+    "build": Signal("leg sizes and mass", lambda s: s.build, _LEGGED),
     "heights": Signal("5 x metres of ground", lambda s: s.heights, _LEGGED),
     "contacts": Signal("foot forces", lambda s: (s.task.foot_force / 75).clamp(max=2), _LEGGED),
     "physics": Signal("delay, friction, payload, motors", lambda s: s.task.fleet.physics),
