@@ -64,6 +64,4 @@ def episodes(args: argparse.Namespace, plan: Plan, policy: Policy) -> tuple[dict
         say(f"{len(runs):>3} {_line(run)}" + (f"; {run.ending.fault}" if run.ending.fault else ""))
     figures = course_figures(runs)
     say(f"{table(figures)}\nodometry drift {figures['odometry_drift']:.1%} of the distance walked")
-    if args.mode != "sport":
-        say(f"by the policy's own estimate of its speed, it would be {figures['policy_odometry_drift']:.1%}")
     return {"seed": args.seed, "device": "cpu", **figures}, None

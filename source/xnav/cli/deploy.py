@@ -51,7 +51,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--mount", type=float, nargs=6, metavar=("X", "Y", "Z", "ROLL", "PITCH", "YAW"), help="of the sensor; m and rad"
     )
-    add("--odometry", choices=["legs", "policy"], default="legs", help="under joint control (default: legs)")
     add("--pose-topic", metavar="TOPIC", help="correct the odometry with this pose of the robot's base")
     add("--pose-type", choices=["odometry", "pose"], default="odometry", help="Odometry (the default) or PoseStamped")
 
@@ -111,7 +110,7 @@ def _plan(args: argparse.Namespace) -> "Plan":
         DriverOptions(interface, domain, args.mode, args.speed, args.dry_run, args.allow_publisher),
         tuple(zip(numbers[::2], numbers[1::2], strict=True)),
         args.log or Path("logs/go2") / time.strftime("%Y-%m-%d_%H-%M-%S.mcap"),
-        SensorOptions(mount, args.depth, args.depth_fov, args.pose_topic, args.pose_type, args.odometry),
+        SensorOptions(mount, args.depth, args.depth_fov, args.pose_topic, args.pose_type),
         keyboard=args.manual or not args.sim,
         quiet=bool(args.episodes),
     )

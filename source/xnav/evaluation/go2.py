@@ -45,11 +45,10 @@ def course_runs(trial: Trial, plan: Plan, scenario: Scenario, policy: Policy) ->
 
 def course_figures(runs: list[tuple[Record, Rehearsal]]) -> dict[str, Any]:
     """`odometry_drift` is all the runs' final errors of odometry over all the distance walked."""
-    drift, by_policy, walked = np.sum([(run.drift_m, run.policy_drift_m, run.verdict.walked_m) for _, run in runs], 0)
+    drift, walked = np.sum([(run.drift_m, run.verdict.walked_m) for _, run in runs], 0)
     return {
         **summarize([record for record, _ in runs]),
         "odometry_drift": float(drift / max(walked, 1e-9)),
-        "policy_odometry_drift": float(by_policy / max(walked, 1e-9)),
         "faults": sum(run.ending.fault is not None for _, run in runs),
         "records": [run.to_json() | record.to_json() for record, run in runs],
     }

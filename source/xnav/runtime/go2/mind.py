@@ -6,9 +6,8 @@ import numpy as np
 
 from xnav.runtime.go2 import guards
 from xnav.runtime.go2.messages import BY_POLICY, Answer, Observation, Order, Phase
-from xnav.runtime.go2.odometry import LegOdometry
 from xnav.runtime.go2.robot import GO2, GO2_ON_ITS_OWN_GAIT, SLOTS, STANCE
-from xnav.runtime.go2.route import Route, compose, invert
+from xnav.runtime.go2.route import Route
 from xnav.runtime.go2.scanner import Scanner
 from xnav.runtime.go2.sensors import Sensors
 from xnav.runtime.navigator import Command, Navigator, Status
@@ -58,8 +57,6 @@ class Mind:
     def __init__(self, navigator: Navigator, mode: str, sensors: Sensors, route: Route) -> None:
         self._navigator, self._mode, self._sensors, self.route = navigator, mode, sensors, route
         self._scanner = Scanner(sensors.options.mount, needs_floor=not sensors.options.depth_topic)
-        by_legs = mode != "sport" and sensors.options.odometry == "legs" and not sensors.options.pose_topic
-        self._legs = LegOdometry() if by_legs else None
         self._scan: LaserScan | None = None
         self.step: Step | None = None
         """The last observation's, if the policy was running."""
@@ -85,14 +82,7 @@ class Mind:
         readings = readings_of(state.position, state.velocity, state.orientation, state.gyro, seen.odometry, self._mode)
         command = self._navigator.step(readings, scan, goal)
         self.step = Step(reset, scan, goal, command)
-        pose = np.array(command.pose)
-        if self._legs:
-            guess = compose(invert(route.odometry), pose)
-            # While the navigator's odometry stands still, noise must not walk ours away.
-            if reset or (goal is None and np.allclose(guess[:2], 0)):
-                self._legs.pause()
-            outside = self._legs.update(seen.time, state, guess)
-        route.move(pose, outside)
+        route.move(np.array(command.pose), outside)
         if goal is not None and command.status == Status.ARRIVED and not route.finished:
             route.reached += 1
         blind = scanner.blind(seen.time)

@@ -1,7 +1,7 @@
 """The goals, and where the robot is among them. Poses are x, y and yaw.
 
 Goals are in the *start* frame: metres forward and left of where the robot first stood. The navigator always works in
-its smooth odometry frame. A better pose, from the legs or from outside, only moves that frame, so it may be
+its smooth odometry frame. A better pose, from outside, only moves that frame, so it may be
 slow, jump or fall silent.
 """
 
@@ -26,8 +26,6 @@ class Route:
         self.goals, self.reached = goals, 0
         self.pose = np.zeros(3)
         """In the start frame."""
-        self.uncorrected = np.zeros(3)
-        """The same by the navigator's odometry alone."""
         self.odometry = np.zeros(3)
         self._odometry_frame = np.zeros(3)
         self._outside_frame: np.ndarray | None = None
@@ -49,7 +47,6 @@ class Route:
         self.odometry, self._odometry_frame = odometry, compose(self.pose, invert(odometry))
 
     def move(self, odometry: np.ndarray, outside: np.ndarray | None) -> None:
-        self.uncorrected = compose(self.uncorrected, compose(invert(self.odometry), odometry))
         self.odometry, self.pose = odometry, compose(self._odometry_frame, odometry)
         if outside is not None:
             if self._outside_frame is None:

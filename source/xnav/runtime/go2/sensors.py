@@ -49,7 +49,6 @@ class SensorOptions:
     depth_fov_deg: float = 87.0
     pose_topic: str | None = None
     pose_type: Literal["odometry", "pose"] = "odometry"
-    odometry: Literal["legs", "policy"] = "legs"
     """What tracks the goal under joint control, where there is no outside pose."""
 
     def __post_init__(self) -> None:

@@ -42,8 +42,6 @@ class Rehearsal:
     verdict: Verdict
     drift_m: float
     """Between where the controller believed the robot to be at the end and where it was."""
-    policy_drift_m: float
-    """The same, had it gone by the navigator's odometry alone."""
     signal: int | None
 
     def to_json(self) -> dict[str, Any]:
@@ -52,7 +50,6 @@ class Rehearsal:
             "outcome": verdict.outcome.name.lower(),
             **{name: getattr(verdict, name) for name in ("final_error_m", "collided", "fell", "seconds", "walked_m")},
             "odometry_drift_m": self.drift_m,
-            "policy_odometry_drift_m": self.policy_drift_m,
             "arrived": self.ending.arrived,
             "fault": self.ending.fault,
             "rejected_commands": verdict.commands.get("rejected", 0),
@@ -76,10 +73,8 @@ def rehearse(plan: Plan, scenario: Scenario, policy: Policy) -> Rehearsal:
         ending = session.run((RealTime if scenario.real_time else Lockstep)(clock_end, scenario.rate))
         verdict = _receive(result)
     robot.join()
-    drift, by_policy = (
-        math.dist(pose[:2], verdict.displacement[:2]) for pose in (session.route.pose, session.route.uncorrected)
-    )
-    return Rehearsal(ending, verdict, drift, by_policy, session.signal)
+    drift = math.dist(session.route.pose[:2], verdict.displacement[:2])
+    return Rehearsal(ending, verdict, drift, session.signal)
 
 
 @cache
