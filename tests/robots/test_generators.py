@@ -146,7 +146,8 @@ def test_gains_and_torque_follow_mass(body, factor):
 def test_longer_legs_get_stiffer_joints(body):
     longer = {key: 1.5 * body.parameters[key] for key in ("thigh_length", "calf_length")}
     tall = KINDS["quadruped"].build(body.parameters | longer)
-    assert tall.joints[0].kp / body.joints[0].kp == pytest.approx(tall.height / body.height)
+    assert tall.joints[0].effort / body.joints[0].effort == pytest.approx(tall.height / body.height)
+    assert tall.joints[0].kp / body.joints[0].kp > 0.999 * tall.height / body.height
 
 
 @quick

@@ -35,6 +35,7 @@ def test_replayed_states_give_the_same_commands_across_a_reset(name):
             if task.steps == 0:
                 resets += 1
                 navigator.reset()
+                task.phase = 0 * task.phase  # Training leaves the clock running, so that episodes start anywhere in it.
                 navigator.speed = task.mission.speed.item()
             state, pose = task.state, task.pose[0].tolist()
             nose = task.pose + body.nose * torch.tensor([[np.cos(pose[2]), np.sin(pose[2]), 0]]).float()

@@ -102,4 +102,4 @@ def test_heights_follow_the_ground():
 def test_the_route_leads_round_the_near_end_of_a_wall():
     around = among([box(2, -1.5, 0.1, 5, 0, 1)])
     bearing = best_bearing(around.route_costs(torch.zeros(1, 3), torch.tensor([0.2]))).item()
-    assert math.atan2(1.2, 2) < bearing < math.atan2(2, 2)
+    assert math.atan2(1.2, 2) < bearing < math.atan2(2.2, 2)

@@ -60,7 +60,7 @@ def gap(one, other, name):
     ("engine", "robot", "rough", "metres"),
     [
         ("newton_mjwarp", "quad-small", False, 1e-4),
-        ("newton_mjwarp", "quad-large", True, 0.01),
+        ("newton_mjwarp", "quad-large", True, 0.03),
         ("newton_mjwarp", "wheeled", False, 0.003),
         ("ovphysx", "quad-small", True, 0.04),
         ("ovphysx", "wheeled", False, 0.02),

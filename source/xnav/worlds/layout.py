@@ -54,7 +54,7 @@ class Layout:
     def clearance_grid(self, cell: float, far: float) -> np.ndarray:
         """`clearance` at each node `[x, y]` of the floor's grid, up to `far`."""
         axis = grid_axis(cell)
-        grid = np.full((len(axis), len(axis)), far)
+        grid = np.full((len(axis), len(axis)), far, dtype=float)
         for obstacle in self.obstacles:
             cos, sin = abs(math.cos(obstacle[YAW])), abs(math.sin(obstacle[YAW]))
             reach = np.array([[cos, sin], [sin, cos]]) @ obstacle[HALF_LENGTH:YAW] + far
