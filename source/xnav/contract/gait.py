@@ -4,7 +4,8 @@ import math
 
 from xnav.contract.arrays import Array, namespace
 from xnav.contract.embodiment import Legs
-from xnav.contract.goal import CONTROL_DT_S
+from xnav.contract.frames import length
+from xnav.contract.goal import CONTROL_DT_S, STILL_M_S
 
 TROT_HZ = 2.5
 _FADE_S = 0.3
@@ -14,6 +15,11 @@ def tick(phase: Array, stride: Array, resting: Array) -> tuple[Array, Array]:
     """The next phase, in cycles, and the next stride: 1 while trotting, fading to 0 with all feet down at rest."""
     change = CONTROL_DT_S / _FADE_S
     return (phase + TROT_HZ * CONTROL_DT_S) % 1, (stride + change - 2 * change * resting).clip(0, 1)
+
+
+def settled(resting: Array, velocity: Array) -> Array:
+    """Whether a robot that is told to rest may stop stepping. One that is pushed must step, or it tips over."""
+    return resting & (length(velocity[..., :2]) < STILL_M_S)
 
 
 def swing(phase: Array, stride: Array) -> Array:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xnav.contract import gait
 from xnav.contract import goal as goals
 from xnav.contract.embodiment import batch
 from xnav.contract.frames import rotate
@@ -120,7 +121,8 @@ class Navigator:
         if self.safety_stop and not drive.legs:
             action, stop = safety.guard_wheels(self._footprint, pilot.memory, action, speed)
             pilot.action, halted = action, halted | stop
-        twist, joints = drive.command(sensed, action, speed, resting)
+        still = gait.settled(resting, pilot.velocity) if drive.legs else resting
+        twist, joints = drive.command(sensed, action, speed, still)
 
         done = goal is None or bool(self._arrived[0])
         stuck = self._stuck(sensed.root[:2], done)

@@ -2,7 +2,7 @@
 
 import torch
 
-from xnav.contract import goal, signals
+from xnav.contract import gait, goal, signals
 from xnav.contract.frames import length
 from xnav.contract.pilot import Network, Pilot
 from xnav.runtime import safety
@@ -33,4 +33,6 @@ class GeneralDriver:
             speed, halt = safety.guard_legs(footprint, pilot.memory, speed, pilot.velocity[:, 0], pilot.bearing)
             task.resting = task.resting | halt
         parts = {"attitude": senses.attitude, "legs": senses.legs, "clock": signals.clock(task.phase, task.stride)}
-        return pilot.step(self._network, parts, task.goal, speed, goal.pace(speed, length(task.goal), task.resting))
+        action = pilot.step(self._network, parts, task.goal, speed, goal.pace(speed, length(task.goal), task.resting))
+        task.resting = gait.settled(task.resting, pilot.velocity)
+        return action
