@@ -79,7 +79,8 @@ def go2(quick: bool, say: Say) -> Figures:
     from xnav.evaluation.go2 import loop_timing
 
     figures = loop_timing(seconds=4.0 if quick else 20.0)
-    say(f"Go2 control loop: {figures}")
+    timing = "period {period_ms:.1f} ms of {target_ms:.0f}, jitter {jitter_ms:.1f} ms, longest {max_ms:.0f} ms"
+    say(f"Stopped early: {figures['fault']}" if figures["fault"] else timing.format(**figures))
     return {"go2": figures}
 
 
