@@ -43,3 +43,9 @@ student:
     chunk: 6
     knows_body: false
     wayfinder: false
+# The embodiment-randomization paper's agent, trained by PPO.
+imagenav:
+  agent: vit
+  image_size: 128
+  max_steps: 1000
+  other_camera_share: 0

@@ -20,6 +20,7 @@ class Draw(IntEnum):
     GROUND = 3
     EPISODES = 4
     NOISE = 5
+    HOUSES = 6
 
 
 def generator(stream: Stream, seed: int, draw: Draw, *index: int) -> np.random.Generator:

@@ -3,6 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
+from xnav.cli import _image_goal
 from xnav.cli._options import add_override, add_seed_and_device, positive
 
 if TYPE_CHECKING:
@@ -13,17 +14,21 @@ def add_arguments(parser: argparse.ArgumentParser, episodes: str) -> None:
     parser.add_argument(
         "--policy",
         "--checkpoint",
-        help="general (the default), expert (the default with --task), straight, an expert's .pt or an exported .onnx",
+        help="general (the default), expert (the default with --task), straight, imagenav-large, imagenav-single, "
+        "a checkpoint, or an exported .onnx",
     )
     which = parser.add_mutually_exclusive_group()
     which.add_argument(
         "--robot",
-        help="a URDF or xacro file, go2, a1, anymal_c, quad-small, quad-large, wheeled, or a class's YAML file",
+        help="a URDF or xacro file, go2, a1, anymal_c, quad-small, quad-large, wheeled, or a class's YAML file; "
+        "for image goals, bodies such as locobot or large-ood",
     )
     which.add_argument("--task", help="the robots that this task trains")
     add_override(parser)
     parser.add_argument(
-        "--world", default="course", help="course (the default), rough, indoor, a BARN folder, or a ROS map's YAML file"
+        "--world",
+        help="course (the default), rough, indoor, a BARN folder, or a ROS map's YAML file; "
+        "for image goals, houses (the default), a GLB file or a folder of them",
     )
     parser.add_argument(
         "--sim", choices=["newton", "physx", "mujoco"], help="(default: newton, or mujoco where only that can run it)"
@@ -34,9 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser, episodes: str) -> None:
     parser.add_argument("--planner", action="store_true", help="lead the policy by a map built from its own scans")
     parser.add_argument("--speed", type=float, help="one reference speed in m/s (default: 0.5 to 1, or 1.5 on BARN)")
     add_seed_and_device(parser)
+    _image_goal.add_arguments(parser)
 
 
 def prepare(args: argparse.Namespace) -> "Session":
+    if _image_goal.is_wanted(args):
+        return _image_goal.prepare(args)
+    _image_goal.refuse_options(args)
     from xnav.evaluation import session
 
     robot = args.robot
@@ -47,7 +56,7 @@ def prepare(args: argparse.Namespace) -> "Session":
     request = session.Request(
         policy=args.policy or ("expert" if args.task else "general"),
         robot=robot,
-        world=args.world,
+        world=args.world or "course",
         episodes=args.episodes,
         seed=args.seed,
         sim=args.sim,

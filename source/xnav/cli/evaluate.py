@@ -32,7 +32,11 @@ def run(args: argparse.Namespace) -> None:
     from xnav.evaluation.records import summarize, table
 
     ended = dict(tqdm(session.run(None), total=args.episodes, unit="episode", disable=None, leave=False))
-    records = [ended[i] for i in range(args.episodes)]
+    records = [ended[i] for i in sorted(ended)]
+    if not records:
+        raise XNavError("no episode has a way to its goal for these bodies")
+    if len(records) < args.episodes:
+        print(f"Only {len(records):,} of the {args.episodes:,} episodes exist and have a way to their goal.")
     results = {"format_version": 1, **session.facts, **summarize(records)}
     results["records"] = [record.to_json() for record in records]
     args.json.write_text(json.dumps(results))

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from xnav.cli import _image_goal
 from xnav.errors import XNavError
 
 
@@ -11,24 +12,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--policy",
         "--checkpoint",
         default="general",
-        help="a checkpoint of distill or train, 'general' (the default), or a shipped expert's class",
+        help="a checkpoint, 'general' (the default), a shipped expert's class, or a shipped image-goal policy",
     )
     parser.add_argument("--out", type=Path, help="(default: beside the checkpoint, or under outputs/ if it is shipped)")
     parser.add_argument("--torchscript", action="store_true", help="also write TorchScript, with the suffix .ts")
 
 
 def run(args: argparse.Namespace) -> None:
+    from xnav.contract.image_goal import shipped_names
+    from xnav.imagenav.checkpoint import Trained, checkpoint_path
     from xnav.learning.expert import shipped_expert
     from xnav.learning.export import Exportable
     from xnav.learning.student import SHIPPED
     from xnav.robots.classes import class_names
 
     shipped = {"general": SHIPPED} | {name: shipped_expert(name) for name in class_names()}
+    shipped |= {name: checkpoint_path(name) for name in shipped_names()}
     source = shipped.get(args.policy, Path(args.policy))
     out = args.out or (Path("outputs", source.name) if args.policy in shipped else source).with_suffix(".onnx")
     if out.suffix.lower() != ".onnx":
         raise XNavError(f"--out {out} must end in .onnx")
-    policy = Exportable.load(source)
+    policy = Trained.load(source).exportable() if _image_goal.is_policy(str(source)) else Exportable.load(source)
     writers = {out: policy.write_onnx} | (
         {out.with_suffix(".ts"): policy.write_torchscript} if args.torchscript else {}
     )

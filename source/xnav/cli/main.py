@@ -23,11 +23,11 @@ _FOLDER = Path(__file__).parent
 
 # The extra that brings each top-level module. An active environment may lack even the base install's.
 _EXTRAS = {
-    "": ("numpy", "onnxruntime", "pydantic", "yaml"),
+    "": ("numpy", "onnxruntime", "PIL", "pydantic", "yaml"),
     "sim": (
         *("isaaclab", "isaaclab_rl", "isaaclab_tasks", "isaaclab_newton", "newton", "warp", "mujoco", "pxr"),
         *("torch", "tensordict", "rsl_rl", "tensorboard", "gymnasium", "hydra", "onnx", "onnxscript"),
-        *("skfmm", "scipy", "PIL", "matplotlib", "imageio_ffmpeg", "viser", "rich", "tqdm"),
+        *("skfmm", "scipy", "matplotlib", "imageio_ffmpeg", "viser", "rich", "tqdm", "torchvision", "transformers"),
     ),
     "urdf": ("lxml", "trimesh", "xacro", "yourdfpy"),
     "ros": ("cyclonedds", "rosbags"),

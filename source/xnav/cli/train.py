@@ -1,13 +1,15 @@
-"""Train one class's expert with PPO.
+"""Train one class's expert with PPO, or an image-goal policy.
 
 Settings take Hydra's overrides, such as env.reward.c_reg=0.02, agent.learning_rate=5e-4, presets=paper or
-physics=mujoco. Ctrl-C saves, and --checkpoint goes on from there.
+physics=mujoco. An image-goal task's are under imagenav, such as imagenav.houses=100. Ctrl-C saves, and --checkpoint
+goes on from there.
 """
 
 import argparse
 import json
 from pathlib import Path
 
+from xnav.cli import _image_goal
 from xnav.cli._options import add_override, add_seed_and_device, add_training_options, command_line, positive, say
 from xnav.errors import XNavError
 
@@ -15,7 +17,9 @@ _CUDA_ENVS, _MUJOCO_ENVS, _SLOW_ENVS = 4096, 1024, 512
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--task", help="Nav-Quad-Small, Nav-Quad-Large or Nav-Wheeled")
+    parser.add_argument(
+        "--task", help="Nav-Quad-Small, Nav-Quad-Large, Nav-Wheeled, or ImageNav-Single, -Small, -Medium or -Large"
+    )
     parser.add_argument("--robot", help="fine-tune the nearest shipped expert on bodies like this URDF's")
     add_override(parser)
     parser.add_argument("--max_iterations", type=positive, help="stop after this iteration, counting resumed ones")
@@ -44,6 +48,8 @@ def around_robot(args: argparse.Namespace) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if _image_goal.is_task(args.task):
+        return _image_goal.train(args)
     from xnav.tasks.settings import load_settings, task_robot
 
     if args.robot:

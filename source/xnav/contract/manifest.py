@@ -26,8 +26,9 @@ def _scaling() -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Manifest:
-    kind: Literal["general", "expert"]
+    kind: Literal["general", "expert", "image-goal"]
     action_space: actions.Space
+    """Of a quadruped's actions. Other policies do not read it."""
     inputs: dict[str, str]
     outputs: dict[str, str]
     signals: dict[str, tuple[int, str]]
@@ -38,7 +39,7 @@ class Manifest:
     """The command, seed and steps of each stage of training."""
     history: int = 1
     chunk: int = 1
-    control_period_s: float = CONTROL_DT_S
+    control_period_s: float | None = CONTROL_DT_S
     action_scaling: dict[str, Any] = field(default_factory=_scaling)
     format_version: int = FORMAT_VERSION
 

@@ -12,7 +12,7 @@ from matplotlib.patches import Circle, Rectangle
 from xnav.contract.goal import GOAL_RADIUS_M
 from xnav.evaluation.records import wilson_interval
 
-COLOURS = {"success": "#1a7f4b", "collision": "#c8372d", "fall": "#8a4fbf", "timeout": "#d98a00"}
+COLOURS = {"success": "#1a7f4b", "collision": "#c8372d", "fall": "#8a4fbf", "timeout": "#d98a00", "missed": "#c8372d"}
 _SHOWN, _COLUMNS = 16, 4
 
 
@@ -28,9 +28,9 @@ def draw_episode(axes: Axes, record: dict[str, Any]) -> None:
         shape = Circle((x, y), size[0]) if len(size) == 1 else _rectangle((x, y, *size))
         shape.set(color="#59626e", linewidth=0.4)
         axes.add_patch(shape)
-    for walk in record["walks"]:
+    for walk in record.get("walks", []):
         axes.plot(*np.transpose(walk), ":", color="#2f6fd0")
-    axes.add_patch(Circle(record["goal"], GOAL_RADIUS_M, color="#f2c230", alpha=0.6))
+    axes.add_patch(Circle(record["goal"], record.get("goal_radius", GOAL_RADIUS_M), color="#f2c230", alpha=0.6))
     axes.add_patch(_rectangle((*path[-1, :2], *record["footprint"], path[-1, 2]), fill=False, edgecolor=colour))
     axes.plot(path[:, 0], path[:, 1], color=colour)
     axes.plot(*path[0, :2], "o", color=colour, markersize=4)
@@ -50,15 +50,16 @@ def paths_figure(records: list[dict[str, Any]]) -> Figure:
     for panel, i in enumerate(shown, 1):
         axes = figure.add_subplot(rows, columns, panel)
         draw_episode(axes, records[i])
-        axes.set_title(f"{i}: {records[i]['outcome']}, {records[i]['seconds']:.1f} s", fontsize=10)
+        title = "{outcome}, {steps} steps" if "steps" in records[i] else "{outcome}, {seconds:.1f} s"
+        axes.set_title(f"{i}: {title.format(**records[i])}", fontsize=10)
     return figure
 
 
 def parameters_figure(records: list[dict[str, Any]]) -> Figure:
     """Success against each value that differs between the episodes."""
-    rows = [{"speed": record["speed"], "shortest path": record["shortest"], **record["body"]} for record in records]
+    rows = [{"speed": r.get("speed", 0), "shortest path": r["shortest"], **r["body"]} for r in records]
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    columns = {name: values for name, values in columns.items() if np.ptp(values) > 0 or name == "speed"}
+    columns = {name: values for name, values in columns.items() if np.ptp(values) > 0 or name == "shortest path"}
     won, lines = np.array([record["outcome"] == "success" for record in records]), math.ceil(len(columns) / _COLUMNS)
     figure, first = Figure(figsize=(3 * _COLUMNS, 2.2 * lines), layout="constrained"), None
     for panel, (name, values) in enumerate(columns.items(), 1):

@@ -1,8 +1,9 @@
 """What happened in each episode, and the protocol's figures from that."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -18,8 +19,24 @@ RATES = ("success", "collision", "fall", "timeout")
 _Z_95 = 1.959964
 
 
+class Scored(Protocol):
+    """An episode of any task."""
+
+    labels: ClassVar[tuple[str, ...]]
+    """The outcomes that this task has."""
+
+    @property
+    def label(self) -> str: ...
+    @property
+    def spl(self) -> float: ...
+    @property
+    def duration(self) -> str: ...
+    def to_json(self) -> dict[str, Any]: ...
+
+
 @dataclass(frozen=True)
 class Record:
+    labels: ClassVar[tuple[str, ...]] = RATES
     episode: Episode
     footprint: Footprint
     outcome: Outcome
@@ -32,6 +49,10 @@ class Record:
     @property
     def label(self) -> str:
         return "fall" if self.outcome == Outcome.DIVERGED else self.outcome.name.lower()
+
+    @property
+    def duration(self) -> str:
+        return f"{self.seconds:.1f} s"
 
     @property
     def travelled(self) -> float:
@@ -64,20 +85,20 @@ class Record:
         barn = {"barn_world": race.number, "optimal_s": race.optimal_s, "barn_score": self.barn_score} if race else {}
         return barn | {
             "outcome": self.label,
-            "goal": _rounded(course.goal),
-            "footprint": _rounded([self.footprint.length, self.footprint.width]),
-            "path": _rounded(self.path),
-            "obstacles": [_rounded(_outline(obstacle)) for obstacle in course.layout.obstacles],
-            "walks": _rounded(course.layout.walks),
-            "shortest": _rounded(course.lengths[0]),
+            "goal": rounded(course.goal),
+            "footprint": rounded([self.footprint.length, self.footprint.width]),
+            "path": rounded(self.path),
+            "obstacles": [rounded(_outline(obstacle)) for obstacle in course.layout.obstacles],
+            "walks": rounded(course.layout.walks),
+            "shortest": rounded(course.lengths[0]),
             "blocked": bool(blocked),
-            "speed": _rounded(self.episode.speed),
-            "seconds": _rounded(self.seconds),
-            "body": {name: _rounded(value) for name, value in self.body.items()},
+            "speed": rounded(self.episode.speed),
+            "seconds": rounded(self.seconds),
+            "body": {name: rounded(value) for name, value in self.body.items()},
         }
 
 
-def _rounded(values: Any) -> Any:
+def rounded(values: Any) -> Any:
     return np.round(np.asarray(values, dtype=float), 4).tolist()
 
 
@@ -99,17 +120,19 @@ def mean_interval(values: list[float], top: float = 1.0) -> tuple[float, float]:
     return max(float(np.mean(values)) - half, 0.0), min(float(np.mean(values)) + half, top)
 
 
-def summarize(records: list[Record]) -> dict[str, Any]:
+def summarize(records: Sequence[Scored]) -> dict[str, Any]:
     """The rates and SPL, with their 95% intervals under `intervals`."""
     count, means = len(records), {"spl": ([record.spl for record in records], 1.0)}
-    if scores := [record.barn_score for record in records if record.barn_score is not None]:
+    driven = [record for record in records if isinstance(record, Record)]
+    if scores := [record.barn_score for record in driven if record.barn_score is not None]:
         means["barn_score"] = (scores, 0.5)
-    hits = {f"{name}_rate": sum(record.label == name for record in records) for name in RATES}
+    hits = {f"{name}_rate": sum(record.label == name for record in records) for name in records[0].labels}
     return {
         "episodes": count,
+        **{f"{name}_rate": 0.0 for name in RATES},
         **{name: n / count for name, n in hits.items()},
         **{name: float(np.mean(values)) for name, (values, _) in means.items()},
-        "diverged": sum(record.outcome == Outcome.DIVERGED for record in records),
+        "diverged": sum(record.outcome == Outcome.DIVERGED for record in driven),
         "intervals": {name: wilson_interval(n, count) for name, n in hits.items()}
         | {name: mean_interval(*mean) for name, mean in means.items()},
     }

@@ -7,7 +7,7 @@ from typing import Any
 
 from xnav.contract.embodiment import Legs
 from xnav.errors import XNavError
-from xnav.evaluation.records import Record
+from xnav.evaluation.records import Record, Scored
 from xnav.evaluation.trial import Trial
 from xnav.robots.classes import load_class
 from xnav.robots.urdf import is_urdf, read_robot
@@ -47,8 +47,8 @@ class Request:
 class Session:
     facts: dict[str, Any]
     """What was run, for the report."""
-    run: Callable[[Show | None], Iterator[tuple[int, Record]]]
-    """Yields each episode's number and record. Given a `Show`, it runs them one after another and shows each step."""
+    run: Callable[[Any], Iterator[tuple[int, Scored]]]
+    """Yields each episode's number and record. Given a way to show each step, it runs them one after another."""
 
 
 def prepare(request: Request) -> Session:

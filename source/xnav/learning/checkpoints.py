@@ -12,7 +12,7 @@ import torch
 
 from xnav.errors import XNavError
 
-VERSIONS = {"xnav-expert": 1, "xnav-student": 1}
+VERSIONS = {"xnav-expert": 1, "xnav-student": 1, "xnav-imagenav": 1}
 
 
 @contextmanager

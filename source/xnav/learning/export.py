@@ -45,7 +45,10 @@ class Exportable:
     @classmethod
     def load(cls, path: Path) -> "Exportable":
         is_expert = checkpoints.load(path, expert.KIND, student.KIND)["format"] == expert.KIND
-        network, example, manifest = _expert(expert.Expert.load(path)) if is_expert else _general(path)
+        return cls.of(*(_expert(expert.Expert.load(path)) if is_expert else _general(path)))
+
+    @classmethod
+    def of(cls, network: nn.Module, example: dict[str, Tensor], manifest: Manifest) -> "Exportable":
         return cls(_Ports(network, list(example)).eval().requires_grad_(False), example, manifest)
 
     def write_onnx(self, path: Path) -> float:

@@ -27,7 +27,7 @@ class Replay:
             self.capacity = min(self._most, int(self._limit / sum(2 * v[0].numel() for v in rows.values())))
             self._columns = {k: v.new_empty(self.capacity, *v.shape[1:], dtype=torch.half) for k, v in rows.items()}
         if len(first) > self.capacity:
-            raise XNavError("student.memory_gb is too small for one iteration's data")
+            raise XNavError("memory_gb is too small for one iteration's data")
         places = (self.added + torch.arange(len(first), device=first.device)) % self.capacity
         for name, column in self._columns.items():
             column[places] = rows[name].half()
@@ -37,6 +37,11 @@ class Replay:
         device = next(iter(self._columns.values())).device
         places = torch.randint(min(self.added, self.capacity), (count,), device=device)
         return {name: column[places].float() for name, column in self._columns.items()}
+
+
+def _is_matrix(parameter: Tensor) -> bool:
+    """A convolution's kernel counts as one, with a row for each output."""
+    return parameter.ndim > 1 and min(parameter.flatten(1).shape) > _SMALL
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
@@ -54,11 +59,9 @@ class Fitter:
 
     def __init__(self, parameters: list[nn.Parameter], learning_rate: float, ranks: Ranks) -> None:
         self._all, self._peak, self._ranks = parameters, learning_rate, ranks
-        self._matrices = [p for p in parameters if p.ndim == 2 and min(p.shape) > _SMALL]
+        self._matrices = [p for p in parameters if _is_matrix(p)]
         self._momenta = [torch.zeros_like(p) for p in self._matrices]
-        self._adam = torch.optim.Adam(
-            [p for p in parameters if p.ndim != 2 or min(p.shape) <= _SMALL], betas=(0.9, 0.99)
-        )
+        self._adam = torch.optim.Adam([p for p in parameters if not _is_matrix(p)], betas=(0.9, 0.99))
         self._updates = 0
 
     def fit(
@@ -84,5 +87,5 @@ class Fitter:
         self._adam.step()
         for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
             assert matrix.grad is not None
-            direction = _orthogonal(matrix.grad.lerp(momentum.lerp_(matrix.grad, 0.05), 0.95))
-            matrix.mul_(1 - 0.02 * rate).sub_(direction, alpha=0.2 * rate * max(matrix.shape) ** 0.5)
+            direction = _orthogonal(matrix.grad.lerp(momentum.lerp_(matrix.grad, 0.05), 0.95).flatten(1))
+            matrix.mul_(1 - 0.02 * rate).sub_(direction.view_as(matrix), alpha=0.2 * rate * max(direction.shape) ** 0.5)

@@ -6,19 +6,25 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
+from xnav.contract.image_goal import shipped_names
 from xnav.contract.manifest import METADATA_KEY, Manifest
 from xnav.errors import XNavError
 from xnav.paths import ASSETS
 
 MAX_BYTES = 500_000_000
 SHIPPED = ASSETS / "general.onnx"
+_KINDS = {
+    "general": "a general policy, which reads range scans",
+    "expert": "an expert, which needs a simulator's privileged signals; distill it first",
+    "image-goal": "an image-goal policy, which ImageNavigator runs",
+}
 
 
 class Policy:
     """Holds no state, so many navigators can share one."""
 
     def __init__(self, source: str | Path = "general", threads: int = 1) -> None:
-        self.path = path = SHIPPED if source == "general" else Path(source)
+        self.path = path = ASSETS / f"{source}.onnx" if source in ("general", *shipped_names()) else Path(source)
         if not path.is_file():
             raise XNavError(f"{path}: no such policy file")
         if path.stat().st_size > MAX_BYTES:
@@ -39,10 +45,13 @@ class Policy:
         feed = {name: np.ascontiguousarray(inputs[name], dtype=np.float32) for name in self._inputs}
         return tuple(self._session.run(None, feed))
 
+    def require_kind(self, kind: str) -> None:
+        if self.manifest.kind != kind:
+            raise XNavError(f"{self.path} is {_KINDS[self.manifest.kind]}")
+
     def require(self, legged: bool) -> None:
         """Refuses a policy that cannot drive such a robot from its sensors."""
-        if self.manifest.kind != "general":
-            raise XNavError(f"{self.path} is an expert, which needs a simulator's privileged signals; distill it first")
+        self.require_kind("general")
         kind = "quadruped" if legged else "wheeled"
         if all(robot["kind"] != kind for robot in self.manifest.training_ranges.values()):
             raise XNavError(f"{self.path} was not trained on {kind} robots")

@@ -4,6 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 
+from xnav.contract import image_goal
 from xnav.tasks.settings import task_names
 
 
@@ -28,3 +29,5 @@ def _register(name: str) -> None:
 
 for _name in task_names():
     _register(_name)
+for _name in image_goal.tasks():
+    gym.register(id=_name, vector_entry_point="xnav.imagenav.gym_env:ImageNavEnv", kwargs={"task": _name})

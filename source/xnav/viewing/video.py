@@ -45,25 +45,31 @@ def check_video_path(path: Path) -> None:
 
 @contextmanager
 def open_video(path: Path, step_s: float) -> Iterator[Video]:
+    size = _GIF_SIZE if path.suffix.lower() == ".gif" else _MP4_SIZE
+    with open_sink(path, STEPS_A_PICTURE * step_s, size) as sink:
+        yield Video(sink, size)
+
+
+@contextmanager
+def open_sink(path: Path, period_s: float, size: tuple[int, int]) -> Iterator[Sink]:
     """What was filmed is kept even if the run is cut short. An older file at `path` stays whole until then."""
     check_video_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    encoder, size = (_gif, _GIF_SIZE) if path.suffix.lower() == ".gif" else (_mp4, _MP4_SIZE)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
         draft = Path(folder).resolve() / f"draft{path.suffix.lower()}"
         try:
-            with encoder(draft, STEPS_A_PICTURE * step_s) as sink:
-                yield Video(sink, size)
+            with _gif(draft, period_s) if draft.suffix == ".gif" else _mp4(draft, period_s, size) as sink:
+                yield sink
         finally:
             if draft.exists():
                 draft.replace(path)
 
 
 @contextmanager
-def _mp4(path: Path, period_s: float) -> Iterator[Sink]:
+def _mp4(path: Path, period_s: float, size: tuple[int, int]) -> Iterator[Sink]:
     options = ["-preset", "veryfast", "-crf", "23", "-movflags", "+faststart"]
     pipe = imageio_ffmpeg.write_frames(
-        str(path), _MP4_SIZE, fps=1 / period_s, codec="libx264", quality=None, output_params=options
+        str(path), size, fps=1 / period_s, codec="libx264", quality=None, output_params=options
     )
     started = False
 

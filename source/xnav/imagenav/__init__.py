@@ -1,0 +1,1 @@
+"""Image-goal navigation with embodiment randomization."""

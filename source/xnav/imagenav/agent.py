@@ -1,0 +1,94 @@
+"""The small, fast default agent, and what every agent offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from xnav.contract.image_goal import Action
+from xnav.imagenav.eyes import GLANCE, PATCHES, SIGHT_SIZE, Eyes, Sight, mlp
+from xnav.imagenav.matcher import SUMMARY, Matcher
+from xnav.imagenav.settings import QuickSettings
+
+_CPU_SLICE = 64
+
+
+def in_slices(function: Callable[..., Tensor], *batches: Tensor) -> Tensor:
+    """On a CPU, a slice at a time stays within the cache."""
+    size = len(batches[0]) if batches[0].is_cuda else _CPU_SLICE
+    return torch.cat([function(*parts) for parts in zip(*(batch.split(size) for batch in batches), strict=True)])
+
+
+class Agent(nn.Module, ABC):
+    state_size: int
+    memory: slice
+    """The part of the state that is the recurrent network's last output."""
+
+    @abstractmethod
+    def encode(self, image: Tensor) -> Tensor:
+        """`[B, n]`. A goal's photo needs this only once."""
+
+    @abstractmethod
+    def decide(self, view: Tensor, goal: Tensor, last_action: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """From two encoded images to the actions' probabilities and the next state."""
+
+    def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """From `image_goal.INPUTS` to `image_goal.OUTPUTS`."""
+        view, goal = self.encode(inputs["image"]), self.encode(inputs["goal_image"])
+        return self.decide(view, goal, inputs["last_action"], inputs["state"])
+
+
+MOTION = 6
+CUES = len(Action) + MOTION + SUMMARY + GLANCE + PATCHES
+HIDDEN = 128
+
+
+class Mind(nn.Module):
+    """Turns what the eyes make of each step into actions."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.read = nn.Sequential(mlp(CUES, 160, 96), nn.ReLU())
+        self.remember = nn.GRUCell(96, HIDDEN)
+        self.head = nn.Sequential(nn.Linear(HIDDEN + 96, 96), nn.ReLU())
+        self.act, self.locate = nn.Linear(96, len(Action)), nn.Linear(96, 4)
+        self.foresee = nn.Linear(HIDDEN, 2 * MOTION)
+
+
+class QuickAgent(Agent):
+    state_size, memory = HIDDEN + SIGHT_SIZE, slice(HIDDEN)
+
+    def __init__(self, settings: QuickSettings) -> None:
+        super().__init__()
+        self.eyes, self.matcher, self.mind = Eyes(), Matcher(), Mind()
+        self.stop_confidence = settings.stop_confidence
+
+    def encode(self, image: Tensor) -> Tensor:
+        return self.eyes(image).flat()
+
+    def cues(self, view: Tensor, goal: Tensor, last_action: Tensor, last_view: Tensor) -> Tensor:
+        """`[B, CUES]`. The robot's own motion is where its last view was taken from."""
+        now, before = Sight.of_flat(view), Sight.of_flat(last_view)
+        moved = self.matcher(before, now)
+        change = (now.look - before.look).square().mean((1, 2))[:, None]
+        angle = torch.atan2(moved.turn[:, 1:], moved.turn[:, :1] + 1e-6).clamp(-1.5, 1.5)
+        trust = torch.sigmoid(moved.beliefs[:, :2])
+        motion = torch.cat(
+            [3 * torch.tanh(2 * moved.shift), 3 * angle, 2 * trust, 3 * torch.tanh(20 * (change + 1e-9).sqrt())], 1
+        )
+        motion = motion * last_action.sum(1, keepdim=True)
+        summary = self.matcher(Sight.of_flat(goal), now).summary()
+        return torch.cat([2 * last_action, motion, summary, now.glance, 0.5 * now.geometry[:, 5]], 1)
+
+    def think(self, cues: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        mind = self.mind
+        hidden = mind.remember(read := mind.read(cues), hidden)
+        logits = mind.act(mind.head(torch.cat([hidden, read], 1)))
+        # One wrong stop loses the episode, so stopping is a decision and not a draw.
+        stop = (torch.sigmoid(logits[:, Action.STOP :]) > self.stop_confidence).float()
+        return torch.cat([(1 - stop) * (2 * logits[:, : Action.STOP]).softmax(1), stop], 1), hidden
+
+    def decide(self, view: Tensor, goal: Tensor, last_action: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        probabilities, hidden = self.think(self.cues(view, goal, last_action, state[:, HIDDEN:]), state[:, :HIDDEN])
+        return probabilities, torch.cat([hidden, view], 1)

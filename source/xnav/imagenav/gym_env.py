@@ -1,0 +1,57 @@
+"""The image-goal tasks as Gymnasium vector environments. Like Isaac Lab's, they take and give torch tensors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from xnav.contract.image_goal import Action
+from xnav.errors import XNavError
+from xnav.imagenav.settings import load_settings
+from xnav.imagenav.task import ImageNavTask, training_site
+from xnav.seeds import Draw, Stream, generator
+from xnav.tasks.simulation import choose_device
+
+
+class ImageNavEnv(VectorEnv):
+    metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
+
+    def __init__(
+        self, task: str, num_envs: int = 1, device: str | None = None, seed: int = 0, overrides: Sequence[str] = ()
+    ) -> None:
+        """`seed` draws the houses. `overrides` are those of `xnav train`."""
+        settings = load_settings(task, list(overrides))
+        site, rng = (
+            training_site(settings, seed, 0, choose_device(device)),
+            generator(Stream.TRAINING, seed, Draw.EPISODES),
+        )
+        self.task, self.num_envs = ImageNavTask(settings, site, num_envs, rng), num_envs
+        image = gym.spaces.Box(0, 255, (settings.image_size, settings.image_size, 3), np.uint8)
+        spaces: dict[str, Any] = {
+            "image": image,
+            "goal_image": image,
+            "last_action": gym.spaces.Box(0, 1, (len(Action),)),
+        }
+        self.single_observation_space, self.single_action_space = (
+            gym.spaces.Dict(spaces),
+            gym.spaces.Discrete(len(Action)),
+        )
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            self.task.rng = generator(Stream.TRAINING, seed, Draw.EPISODES)
+        self.task.restart(self.task.walkers.everyone)
+        return self.task.observe(), {}
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        actions = torch.as_tensor(actions, device=self.task.device)
+        if actions.shape != (self.num_envs,) or not torch.isin(actions, actions.new_tensor(list(Action))).all():
+            raise XNavError(f"actions are {self.num_envs} whole numbers from 0 to {len(Action) - 1}")
+        step = self.task.step(actions.long())
+        return self.task.observe(), step.reward, step.terminated, step.truncated, {"success": step.success}

@@ -1,0 +1,63 @@
+"""A teacher that does only what a student could also know to do.
+
+A shortest-path teacher points at a goal that the student has no sign of, and the mean of such labels goes nowhere.
+This one explores the house until the goal's place or its view has come into sight, and only then heads for it.
+"""
+
+import torch
+import warp as wp
+from torch import Tensor
+
+from xnav.contract.frames import wrap
+from xnav.contract.image_goal import Action
+from xnav.imagenav import teacher_kernels as kernels
+from xnav.imagenav.bodies import TURN
+from xnav.imagenav.eyes import PATCHES
+from xnav.imagenav.renderer import Views
+from xnav.imagenav.truth import Patches, seen_in
+from xnav.imagenav.walkers import Walkers
+from xnav.sim.launching import launch
+
+_GLIMPSE = 0.15
+"""The share of the photo's patches that must be in view."""
+_THERE_M = 0.4
+_TEMPERATURE_M = 0.03
+_REVERSAL_M = (0.12, 0.05)
+"""The cost of undoing the last turn, while exploring and while heading for the goal. It stops dithering."""
+
+
+class Teacher:
+    def __init__(self, walkers: Walkers) -> None:
+        self._walkers, count, device = walkers, len(walkers.everyone), walkers.site.device
+        self._point, self._normal = torch.zeros(2, count, PATCHES, 3, device=device)
+        self._noticed = torch.zeros(count, dtype=torch.int32, device=device)
+        self._plans = plans = kernels.Plans()
+        plans.field, plans.noticed = wp.zeros_like(walkers.robots.field), wp.from_torch(self._noticed)
+        plans.spots, plans.unseen = (
+            wp.zeros((count, kernels.SPOTS), dtype=t, device=str(device)) for t in (wp.vec2, int)
+        )
+
+    @property
+    def noticed(self) -> Tensor:
+        """Who is heading for the goal."""
+        return self._noticed > 0
+
+    def show_goal(self, rows: Tensor, photos: Views) -> None:
+        patches = Patches.of(photos, self._walkers.site.render.normals)
+        self._point[rows], self._normal[rows] = patches.point, patches.normal
+
+    def advise(self, views: Views) -> tuple[Tensor, Tensor]:
+        """The chances `[N, 3]` of forward, left and right, and who stands where the photo was taken, facing its way."""
+        w = self._walkers
+        glimpsed = seen_in(self._point, self._normal, views, w.everyone)[0].float().mean(1) >= _GLIMPSE
+        costs, seed = torch.empty_like(w.pose), int(torch.randint(2**30, ()))
+        arguments = (w.site.floors.grids, w.robots, self._plans, w.steps == 0, glimpsed, seed, costs)
+        launch(kernels.advise, len(costs), costs.device, *arguments)
+
+        there, off = w.distance < _THERE_M, wrap(w.goal[:, 2] - w.pose[:, 2])
+        facing = torch.stack([1 + 0 * off, -0.2 * off, 0.2 * off], 1)
+        costs = torch.where(there[:, None], facing, costs)
+        undoes = w.last_action[:, [Action.STOP, Action.RIGHT, Action.LEFT]]
+        costs = costs + undoes * costs.new_tensor(_REVERSAL_M)[self.noticed.long(), None]
+        aligned = off.abs() < (0.55 * w.body[:, TURN]).clamp(min=0.2)
+        return ((costs.amin(1, keepdim=True) - costs) / _TEMPERATURE_M).softmax(1), there & aligned

@@ -1,0 +1,71 @@
+"""Runs the stages of an image-goal agent's training."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from xnav.errors import XNavError
+from xnav.imagenav import imitation, sightseeing
+from xnav.imagenav.agent import QuickAgent
+from xnav.imagenav.checkpoint import Trained
+from xnav.imagenav.settings import ImageNavSettings
+from xnav.imagenav.task import ImageNavTask, training_site
+from xnav.imagenav.walkers import Site
+from xnav.learning.ranks import Ranks
+from xnav.learning.run import Figures, Run
+from xnav.seeds import Draw, Stream, generator
+
+
+def stages(settings: ImageNavSettings) -> dict[str, int]:
+    """Each stage's iterations."""
+    if settings.agent == "vit":
+        return {"ppo": settings.vit.iterations}
+    return {"sight": settings.quick.sight_iterations, "dagger": settings.quick.dagger_iterations}
+
+
+def default_robots(settings: ImageNavSettings, device: str) -> int:
+    on_cpu, on_cuda = (8, 64) if settings.agent == "vit" else (256, 4096)
+    return on_cpu if device == "cpu" else on_cuda
+
+
+def start_stage(
+    name: str, trained: Trained, site: Site, robots: int, rng: np.random.Generator, span: range, ranks: Ranks
+) -> tuple[Iterator[Figures], int]:
+    """The stage's iterations, and the frames that one rank renders in each."""
+    settings, agent = trained.settings, trained.agent.to(site.device)
+    torch.manual_seed(int(rng.integers(2**62)))
+    if not isinstance(agent, QuickAgent):
+        from xnav.imagenav.ppo import reinforce
+
+        return reinforce(trained, ImageNavTask(settings, site, robots, rng), ranks), robots * settings.vit.steps
+    if name == "sight":
+        return sightseeing.teach_sight(agent, site, settings, rng, robots, span, ranks), robots * sightseeing.PHOTOS
+    return imitation.teach_mind(agent, ImageNavTask(settings, site, robots, rng), span, ranks), robots * imitation.STEPS
+
+
+def train(trained: Trained, robots: int, stage: dict[str, Any], run: Run) -> int:
+    """Runs what is left of every stage. `stage` holds the command and seed. Returns the exit status."""
+    totals, ranks = stages(trained.settings), run.ranks
+    spans = {name: span for name, total in totals.items() if (span := range(trained.done.get(name, 0), total))}
+    if not spans:
+        raise XNavError("every iteration is done; ask for more, or start anew with --init")
+
+    def save(name: str, frames_each: int, iteration: int) -> Path:
+        trained.done[name], trained.history[-1]["steps"] = iteration, (iteration - spans[name].start) * frames_each
+        return trained.save(run.folder / f"model_{sum(trained.done.values())}.pt")
+
+    for name, span in spans.items():
+        run.say(f"Stage '{name}', with {robots:,} robots on {ranks.device}.")
+        part = ranks.part(len(trained.history))
+        trained.history.append(stage | {"stage": name, "steps": 0})
+        site = training_site(trained.settings, stage["seed"], part, ranks.device)
+        rng = generator(Stream.TRAINING, stage["seed"], Draw.EPISODES, part)
+        iterations, frames = start_stage(name, trained, site, robots, rng, span, ranks)
+        each = ranks.count * frames
+        if status := run.supervise(iterations, span, each, partial(save, name, each), log=name):
+            return status
+    return 0
