@@ -61,7 +61,7 @@ def protocol_task(settings: TaskSettings, trial: Trial, bodies: list[Body], devi
     episodes = [trial.episode(i, bodies[i % len(bodies)].footprint) for i in range(trial.episodes)]
     fleet = Fleet(bodies, settings.randomization, settings.wide, rng[Draw.PHYSICS], device)
     missions = EpisodeList(episodes, bodies, ground, rng[Draw.EPISODES], device)
-    return NavTask(settings, fleet, missions, ground, np.full(len(bodies), ground is not None))
+    return NavTask(settings, fleet, missions, ground, np.full(len(bodies), ground is not None), rewarded=False)
 
 
 def run(

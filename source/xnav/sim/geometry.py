@@ -38,7 +38,7 @@ class Surroundings:
     ) -> None:
         wp.config.log_level = wp.LOG_WARNING
         wp.init()
-        self.device, self.courses = torch.device(device), courses
+        self.device, self.courses, self._berths = torch.device(device), courses, berths
         layouts = [course.layout for course in courses]
         crowd = max(len(layout.walks) for layout in layouts)
         walks = [[*layout.walks, *[_NOBODY] * (crowd - len(layout.walks))] for layout in layouts]
@@ -52,16 +52,14 @@ class Surroundings:
         obstacles = np.zeros((len(courses), max(len(layout.obstacles) for layout in layouts), 7))
         for rows, layout in zip(obstacles, layouts, strict=True):
             rows[: len(layout.obstacles)] = layout.obstacles
-        costs = [route_costs(c.clearance, c.goal, half) for c, half in zip(courses, berths, strict=True)]
         self.worlds = w = kernels.Worlds()
         w.obstacles = wp.array(obstacles, dtype=kernels.Obstacle, device=device)
         w.counts = wp.array([len(layout.obstacles) for layout in layouts], dtype=int, device=device)
-        w.clearance = wp.array(np.array([c.clearance for c in courses], np.float32), dtype=float, device=device)
-        w.costs = wp.array(np.array(costs, np.float32), dtype=float, device=device)
         w.heights = wp.array(ground.heights if ground else np.zeros((2, 2)), dtype=float, device=device)
         w.corner = wp.vec2(*(ground.corner if ground else (0, 0)))
         w.course = wp.from_torch(self.course)
         w.origin, w.people = wp.from_torch(self.origin, wp.vec2), wp.from_torch(self.people, wp.vec2)
+        self._routed = False
         gaps = np.arange(kernels.GAP_TABLE_LOW_M, COMFORT_M, kernels.GAP_TABLE_STEP_M) + kernels.GAP_TABLE_STEP_M
         self._slowness = self.tensor(slowness(gaps))
         self._directions = self.tensor(np.stack([f(bearings(ROUTE_BEARINGS)) for f in (np.cos, np.sin)], -1))
@@ -81,6 +79,8 @@ class Surroundings:
         self.people.copy_(people.positions(self._walks[self.course], self._walked))
 
     def move_people(self, pose: torch.Tensor, footprint: Footprint, dt: float = CONTROL_DT_S) -> None:
+        if not self.people.shape[1]:
+            return
         walks = self._walks[self.course]
         self._walked = people.advance(walks, self._walked, pose, footprint, dt)
         self.people.copy_(people.positions(walks, self._walked))
@@ -99,10 +99,21 @@ class Surroundings:
 
     def route_costs(self, pose: torch.Tensor, berth: torch.Tensor) -> torch.Tensor:
         """`[N, ROUTE_BEARINGS]`: the cost of reaching the goal by setting off on each bearing."""
+        if not self._routed:
+            self._plan_routes()
         out = pose.new_empty(len(pose), ROUTE_BEARINGS)
         arguments = (self.worlds, pose, self.goal, berth, self._slowness, self._directions, out)
         _launch(kernels.route_costs, len(out), self.device, *arguments)
         return out
+
+    def _plan_routes(self) -> None:
+        """Left until a route is asked for, which the general policy's evaluation never does."""
+        courses, device = self.courses, str(self.device)
+        costs = [route_costs(c.clearance, c.goal, half) for c, half in zip(courses, self._berths, strict=True)]
+        clearance = np.array([course.clearance for course in courses], np.float32)
+        self.worlds.clearance = wp.array(clearance, dtype=float, device=device)
+        self.worlds.costs = wp.array(np.array(costs, np.float32), dtype=float, device=device)
+        self._routed = True
 
 
 @dataclass(frozen=True)

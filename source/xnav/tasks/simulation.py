@@ -3,11 +3,12 @@
 import ctypes
 import platform
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import torch
 
 from xnav.errors import XNavError
+from xnav.sim.thinning import Thinning
 from xnav.tasks.task import NavTask, Transition
 
 Step = Callable[[torch.Tensor], Transition]
@@ -46,18 +47,32 @@ def simulate(task: NavTask, physics: str) -> Iterator[Step]:
             batch = MujocoBatch(task.scene, torch.get_num_threads())
             task.attach(batch)
 
-            def advance() -> None:
+            def advance(actions: torch.Tensor) -> None:
+                task.act(actions)
                 batch.advance(~task.idle)
+        elif physics == "newton_mjwarp" and task.device.type == "cpu" and not task.rewarded:
+            from xnav.sim.isaac.launch import open_physics
+
+            # On a CPU each robot costs its own time, and in an evaluation half of them would be waiting for the rest.
+            thinning = stack.enter_context(closing(Thinning(task.scene, lambda s: open_physics(s, physics, "cpu"))))
+            task.attach(thinning)
+
+            def advance(actions: torch.Tensor) -> None:
+                thinning.keep(~task.idle)
+                task.act(actions)
+                thinning.advance()
         else:
             from xnav.sim.isaac.launch import open_physics
 
             simulator = stack.enter_context(open_physics(task.scene, physics, str(task.device)))
             task.attach(simulator)
-            advance = simulator.advance
+
+            def advance(actions: torch.Tensor) -> None:
+                task.act(actions)
+                simulator.advance()
 
         def step(actions: torch.Tensor) -> Transition:
-            task.act(actions)
-            advance()
+            advance(actions)
             return task.settle()
 
         yield step

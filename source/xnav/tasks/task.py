@@ -62,8 +62,16 @@ class NavTask:
     """`[N, 2]`, in the level frame."""
 
     def __init__(
-        self, settings: TaskSettings, fleet: Fleet, missions: Missions, ground: Ground | None, rough: np.ndarray
+        self,
+        settings: TaskSettings,
+        fleet: Fleet,
+        missions: Missions,
+        ground: Ground | None,
+        rough: np.ndarray,
+        rewarded: bool = True,
     ) -> None:
+        """A task that is not `rewarded` is for evaluation: its reward is zero, and it keeps no log."""
+        self.rewarded = rewarded
         self.settings, self.fleet, self.missions, self.surroundings = settings, fleet, missions, missions.surroundings
         self.scene = Scene(fleet.bodies, ground, rough, settings.physics_dt, settings.substeps)
         self.device, self.groups = self.surroundings.device, signal_groups(settings)
@@ -121,6 +129,8 @@ class NavTask:
         self.phase, self.stride = gait.tick(self.phase, self.stride, self.resting)
 
     def settle(self) -> Transition:
+        # The reward is for following the route that the policy was shown, before this step.
+        shown = self.route_bearing if self.rewarded else None
         joint_velocity, self.state = self.state.joint_velocity, self._physics.read()
         numbers = torch.cat([getattr(self.state, field.name) for field in fields(State)[:-1]], 1)
         diverged = ~(numbers.abs().amax(1) < _BLOWN_UP)
@@ -141,14 +151,17 @@ class NavTask:
         for cause, label in ((fell, Outcome.FALL), (collided, Outcome.COLLISION), (diverged, Outcome.DIVERGED)):
             outcome = torch.where(cause, label, outcome)
         terminated = failed | (out_of_time & self.settings.curriculum.end_is_final)
-        total, terms = reward.reward(
-            self.settings.reward, self._motion(collided, failed), self._stride(joint_velocity, gravity)
-        )
-        step = Transition(torch.where(diverged, 0, total), terminated, ended & ~terminated, outcome * ended, self.pose)
-        self._tally.add(terms | {"total": total}, step.outcome)
+        outcome, total = outcome * ended, torch.zeros_like(distance)
+        if shown is not None:
+            motion, stride = self._motion(shown, collided, failed), self._stride(joint_velocity, gravity)
+            total, terms = reward.reward(self.settings.reward, motion, stride)
+            self._tally.add(terms | {"total": total}, outcome)
+        step = Transition(torch.where(diverged, 0, total), terminated, ended & ~terminated, outcome, self.pose)
 
         pushed = self._push()
-        self._reset(ended, distance)
+        # Asking whether any episode ended would wait for a GPU. On a CPU it saves most resets of a small batch.
+        if self.device.type != "cpu" or ended.any():
+            self._reset(ended, distance)
         self._physics.write(self.state, ended | pushed)
         return step
 
@@ -173,6 +186,14 @@ class NavTask:
         return {group: sum(sizes.values()) for group, sizes in self.signal_sizes.items()}
 
     @property
+    def route_length(self) -> Tensor:
+        return self._find_route()[0]
+
+    @property
+    def route_bearing(self) -> Tensor:
+        return self._find_route()[1]
+
+    @property
     def time_left(self) -> Tensor:
         return self.mission.limit_s - self.steps * CONTROL_DT_S
 
@@ -192,16 +213,19 @@ class NavTask:
         self._arrived = goal.arrived(distance, self._arrived)
         self.resting = self._arrived | ((time > self.mission.halt_s[:, 0]) & (time < self.mission.halt_s[:, 1]))
         self.pace = goal.pace(self.mission.speed, distance, self.resting)
+        self._route: tuple[Tensor, Tensor] | None = None
 
-    def _find_route(self) -> None:
-        costs = self.surroundings.route_costs(self.pose, self.fleet.footprint.berth)
-        self.route_length, self.route_bearing = costs.amin(1), steering.best_bearing(steering.with_turning(costs))
+    def _find_route(self) -> tuple[Tensor, Tensor]:
+        if self._route is None:
+            costs = self.surroundings.route_costs(self.pose, self.fleet.footprint.berth)
+            self._route = costs.amin(1), steering.best_bearing(steering.with_turning(costs))
+        return self._route
 
-    def _motion(self, collided: Tensor, failed: Tensor) -> reward.Motion:
+    def _motion(self, route_bearing: Tensor, collided: Tensor, failed: Tensor) -> reward.Motion:
         velocity = self.state.velocity
         return reward.Motion(
             goal=self.goal,
-            route_bearing=self.route_bearing,
+            route_bearing=route_bearing,
             speed=self.mission.speed,
             pace=self.pace,
             velocity=torch.cat([rotate(velocity[:, :2], -self.pose[:, 2]), velocity[:, 2:]], 1),
@@ -260,4 +284,3 @@ class NavTask:
         self._push_in_s = torch.where(mask, self._draw(self.settings.randomization.push_interval), self._push_in_s)
         self.pose = self._pose()
         self._aim()
-        self._find_route()
