@@ -14,21 +14,30 @@ _VELOCITY_SCALE = 0.5
 
 
 class _Attention(nn.MultiheadAttention):
-    """torch's attention without its masks and layouts. It exports as a third as many operators, whose number rather
-    than size sets the time of one robot's step."""
+    """torch's attention without its masks and layouts, on tokens `[B n, width]`.
+
+    It exports as far fewer operators, whose number rather than size sets the time of one robot's step. With the
+    tokens as a matrix's rows, each linear layer of the decoder is one operator too.
+    """
+
+    def __init__(self, width: int, heads: int, queries: int, keys: int) -> None:
+        super().__init__(width, heads, batch_first=True)
+        self._queries, self._keys = queries, keys
 
     def forward(self, query: Tensor, key: Tensor, *_: Any, **__: Any) -> tuple[Tensor, None]:  # type: ignore[override]
         heads, size, width = self.num_heads, self.head_dim, self.embed_dim
 
-        def project(x: Tensor, part: int) -> Tensor:
-            rows = slice(part * width, (part + 1) * width)
-            return nn.functional.linear(x, self.in_proj_weight[rows], self.in_proj_bias[rows]).view(
-                -1, x.shape[1], heads, size
-            )
+        def project(x: Tensor, tokens: int, first: int, parts: int) -> tuple[Tensor, ...]:
+            rows = slice(first * width, (first + parts) * width)
+            x = nn.functional.linear(x, self.in_proj_weight[rows], self.in_proj_bias[rows])
+            return x.view(-1, tokens, parts * heads, size).transpose(1, 2).split(heads, 1)
 
-        scores = project(query, 0).transpose(1, 2) @ project(key, 1).permute(0, 2, 3, 1) * size**-0.5
-        mixed = scores.softmax(3) @ project(key, 2).transpose(1, 2)
-        return self.out_proj(mixed.transpose(1, 2).reshape(-1, query.shape[1], width)), None
+        if query is key:
+            q, k, v = project(query, self._queries, 0, 3)
+        else:
+            q, k, v = *project(query, self._queries, 0, 1), *project(key, self._keys, 1, 2)
+        mixed = (q @ k.transpose(2, 3) * size**-0.5).softmax(3) @ v
+        return self.out_proj(mixed.transpose(1, 2).reshape(-1, width)), None
 
 
 class NavACT(nn.Module):
@@ -52,7 +61,8 @@ class NavACT(nn.Module):
             batch_first=True,
             norm_first=True,
         )
-        layer.self_attn, layer.multihead_attn = (_Attention(width, settings.heads, batch_first=True) for _ in range(2))
+        layer.self_attn = _Attention(width, settings.heads, settings.chunk, settings.chunk)
+        layer.multihead_attn = _Attention(width, settings.heads, settings.chunk, settings.history)
         self.decoder = nn.TransformerDecoder(layer, settings.layers)
         for parameter in self.decoder.parameters():
             if parameter.ndim == 2:
@@ -82,7 +92,9 @@ class NavACT(nn.Module):
         """`[B, chunk, width]`."""
         observations = self.embed_reading(history) + self.embed_context(context)[:, None] + self.past
         queries = self.embed_window(torch.cat([history.flatten(1), context], 1))[:, None] + self.future
-        return self.decoder(queries, observations, tgt_is_causal=False)
+        width = self.settings.width
+        hidden = self.decoder(queries.view(-1, width), observations.view(-1, width), tgt_is_causal=False)
+        return hidden.view(-1, self.settings.chunk, width)
 
     def act(self, history: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.hidden(history, context)

@@ -76,15 +76,19 @@ class BearingFeatures(nn.Module):
 
 
 class _Block(nn.Module):
+    neighbours: Tensor
+
     def __init__(self, width: int, reach: int) -> None:
         super().__init__()
-        self._reach, self.mix, self.whole = reach, nn.Linear(3 * width, width), nn.Linear(width, width)
+        self.mix, self.whole = nn.Linear(3 * width, width), nn.Linear(width, width)
+        neighbours = (torch.arange(ROUTE_BEARINGS)[:, None] + torch.tensor([-reach, 0, reach])) % ROUTE_BEARINGS
+        self.register_buffer("neighbours", neighbours.flatten(), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        n = self._reach
-        ring = torch.cat([x[:, -n:], x, x[:, :n]], 1)
-        mixed = self.mix(torch.cat([ring[:, : -2 * n], x, ring[:, 2 * n :]], 2))
-        return x + torch.relu(mixed + self.whole(x.mean(1, keepdim=True)))
+        window = x.index_select(1, self.neighbours).view(-1, ROUTE_BEARINGS, self.mix.in_features)
+        # Both biases go on the mean, which is one row rather than one for each bearing.
+        shared = nn.functional.linear(x.mean(1, keepdim=True), self.whole.weight, self.whole.bias + self.mix.bias)
+        return x + torch.relu(nn.functional.linear(window, self.mix.weight) + shared)
 
 
 class Wayfinder(nn.Module):
@@ -96,7 +100,7 @@ class Wayfinder(nn.Module):
 
     def choose(self, features: Tensor) -> Tensor:
         costs = -TEMPERATURE_M * self.scores(features)
-        return best_bearing(costs + _LOYALTY * with_turning(torch.zeros_like(costs)))
+        return best_bearing(costs + _LOYALTY * with_turning(costs.new_zeros(ROUTE_BEARINGS)))
 
     def loss(self, features: Tensor, costs: Tensor) -> Tensor:
         """Match the planner's choice, and pay for any weight on a way that is far worse than its best."""
