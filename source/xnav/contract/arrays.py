@@ -1,6 +1,7 @@
 """Lets one formula run on NumPy arrays and on torch tensors, without importing torch."""
 
 import sys
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 
 Array = Any
 """A NumPy array or a torch tensor. Shapes are written `[..., n]`: any leading batch axes are kept."""
+_NUMPY = (np.ndarray, np.generic)
 
 
 def namespace(array: Array) -> Any:
     """The module, `numpy` or `torch`, whose functions take `array`."""
-    return np if isinstance(array, (np.ndarray, np.generic)) else sys.modules["torch"]
+    return np if isinstance(array, _NUMPY) else sys.modules["torch"]
 
 
 def constant(values: Any, like: Array) -> Array:
@@ -27,6 +29,26 @@ def constant(values: Any, like: Array) -> Array:
 def _uploaded(content: bytes, shape: tuple[int, ...], dtype: Any, device: Any) -> Array:
     """Copying to a GPU waits for all its work, so a constant goes there once."""
     return sys.modules["torch"].tensor(np.frombuffer(content).reshape(shape), dtype=dtype, device=device)
+
+
+# NumPy's own `stack` and `clip` check their arguments in Python, which costs one robot more than the arithmetic.
+def stack(parts: Sequence[Array]) -> Array:
+    """Arrays of one shape, along a new last axis."""
+    if namespace(parts[0]) is np:
+        return np.concatenate([part[..., None] for part in parts], -1)
+    return sys.modules["torch"].stack(parts, -1)
+
+
+def at_least(values: Array, low: float) -> Array:
+    return np.maximum(values, low) if namespace(values) is np else values.clamp(min=low)
+
+
+def at_most(values: Array, high: float) -> Array:
+    return np.minimum(values, high) if namespace(values) is np else values.clamp(max=high)
+
+
+def within(values: Array, low: float, high: float) -> Array:
+    return np.minimum(np.maximum(values, low), high) if namespace(values) is np else values.clamp(low, high)
 
 
 def _flat(index: np.ndarray, width: int) -> np.ndarray:

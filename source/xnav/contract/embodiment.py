@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from xnav.contract.arrays import Array, constant, namespace
+from xnav.contract.arrays import Array, at_least, at_most, constant, namespace, stack, within
 
 LEGS = ("FL", "FR", "RL", "RR")
 JOINTS = tuple(f"{leg}_{part}_joint" for leg in LEGS for part in ("hip", "thigh", "calf"))
@@ -20,6 +20,8 @@ straight down."""
 _STANCE_BEND_RAD = 1.4
 _MAX_THIGH_TILT_RAD = 1.0
 _MAX_CALF_TILT_RAD = 0.8
+_MAX_SPREAD_M = 0.07
+_GRAVITY = 9.81
 
 # Gains that trot a 15 kg robot standing 0.33 m tall. Gravity's torque on a leg grows with mass times height.
 _REFERENCE_LOAD_KG_M = 15 * 0.33
@@ -56,7 +58,13 @@ class Footprint:
         xp = namespace(x)
         ahead = xp.maximum(x - self.front[..., None], -x - self.rear[..., None])
         aside = abs(y) - self.half_width[..., None]
-        return xp.sqrt(ahead.clip(min=0) ** 2 + aside.clip(min=0) ** 2) + xp.maximum(ahead, aside).clip(max=0)
+        return xp.sqrt(at_least(ahead, 0) ** 2 + at_least(aside, 0) ** 2) + at_most(xp.maximum(ahead, aside), 0)
+
+    def depth(self, x: Array, y: Array) -> Array:
+        """How far points `[..., n]` are inside the rectangle, or some negative number. It costs half of `distance`."""
+        xp = namespace(x)
+        along = xp.minimum(self.front[..., None] - x, self.rear[..., None] + x)
+        return xp.minimum(along, self.half_width[..., None] - abs(y))
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,11 @@ class Legs:
     def side(self) -> Array:
         """`[4]`: +1 for left legs."""
         return constant([1, -1, 1, -1], self.thigh)
+
+    @cached_property
+    def outward(self) -> Array:
+        """`[..., 4]`: from each roll axis leftward to the plane of its foot."""
+        return self.side * self.offset[..., None]
 
     @cached_property
     def knee(self) -> Array:
@@ -115,6 +128,27 @@ class Legs:
         thigh = xp.asin(self.knee_lever / self.thigh)[..., None]
         bend = thigh + xp.asin(self.knee_lever / self.calf)[..., None]
         return xp.stack([0 * self.knee, -self.knee * thigh, self.knee * bend], -1).reshape(*self.thigh.shape, 12)
+
+    @cached_property
+    def stance_feet(self) -> Array:
+        """`[..., 4, 3]`: each foot in the stance, from its hip."""
+        return stack([0 * self.outward, self.outward, 0 * self.outward - self.depth[..., None]])
+
+    @cached_property
+    def lift(self) -> Array:
+        """How high a foot swings in a trot."""
+        return namespace(self.calf).minimum(0.04 + 0.15 * self.depth, 0.5 * self.calf)
+
+    @cached_property
+    def spread(self) -> Array:
+        """`[..., 4]`: how far each foot moves left in a trot, which a tall, narrow robot does with its feet apart."""
+        return self.side * within(0.45 * self.height - self.hip_y - self.offset, 0.0, _MAX_SPREAD_M)[..., None]
+
+    @cached_property
+    def sag(self) -> Array:
+        """`[..., 4, 3]`: how far each servo gives way when its foot bears a quarter of the weight."""
+        levers = stack([self.outward, 0 * self.knee, self.knee * self.knee_lever[..., None]])
+        return (self.mass * _GRAVITY / 4 / self.kp)[..., None, None] * levers
 
     @cached_property
     def load(self) -> Array:

@@ -5,7 +5,7 @@ Quaternions are x, y, z, w, as in Isaac Lab 3.0 and ROS.
 
 import math
 
-from xnav.contract.arrays import Array, namespace
+from xnav.contract.arrays import Array, namespace, stack
 
 
 def wrap(angle: Array) -> Array:
@@ -16,8 +16,8 @@ def wrap(angle: Array) -> Array:
 def rotate(xy: Array, angle: Array) -> Array:
     """Points `[..., 2]` turned counter-clockwise by `angle` `[...]`."""
     xp = namespace(xy)
-    cos, sin = xp.cos(angle), xp.sin(angle)
-    return xp.stack([cos * xy[..., 0] - sin * xy[..., 1], sin * xy[..., 0] + cos * xy[..., 1]], -1)
+    cos, sin, x, y = xp.cos(angle), xp.sin(angle), xy[..., 0], xy[..., 1]
+    return stack([cos * x - sin * y, sin * x + cos * y])
 
 
 def length(vector: Array) -> Array:

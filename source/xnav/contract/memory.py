@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xnav.contract.arrays import Array, constant, least_by_bin, namespace, take, whole
+from xnav.contract.arrays import Array, at_most, constant, least_by_bin, namespace, take, whole
 from xnav.contract.embodiment import Footprint
-from xnav.contract.frames import rotate
 from xnav.contract.signals import BEARINGS, SCAN_RANGE_M
 
 FORGET_S = 15.0
@@ -41,7 +40,8 @@ class Sweep:
 
 
 def bearing_bin(x: Array, y: Array) -> Array:
-    return whole((namespace(x).atan2(y, x) + math.pi) * (BEARINGS / math.tau)) % BEARINGS
+    # `BEARINGS` is a power of two, and a mask is far cheaper than a remainder.
+    return whole((namespace(x).atan2(y, x) + math.pi) * (BEARINGS / math.tau)) & (BEARINGS - 1)
 
 
 class ScanMemory:
@@ -62,40 +62,38 @@ class ScanMemory:
     def update(self, pose: Array, dt: float, sweep: Sweep | None) -> None:
         """Moves to `pose` (x, y and yaw by odometry), `dt` seconds on, and takes in the scan made there."""
         xp = namespace(pose)
-        shift, turn = rotate(self._pose[:, :2] - pose[:, :2], -pose[:, 2]), self._pose[:, 2:] - pose[:, 2:]
-        cos, sin = xp.cos(turn), xp.sin(turn)
-        x, y = cos * self.x - sin * self.y + shift[:, :1], sin * self.x + cos * self.y + shift[:, 1:]
+        moved, yaw = self._pose - pose, pose[:, 2:]
+        cos, sin, along, across = xp.cos(yaw), xp.sin(yaw), moved[:, :1], moved[:, 1:2]
+        shift_x, shift_y = cos * along + sin * across, cos * across - sin * along
+        cos, sin = xp.cos(moved[:, 2:]), xp.sin(moved[:, 2:])
+        x, y = cos * self.x - sin * self.y + shift_x, sin * self.x + cos * self.y + shift_y
         age, hit = self._age + dt, self.hit
         if sweep is not None:
             # A return from inside the footprint is the robot itself.
-            valid = sweep.valid & (self._footprint.distance(sweep.x, sweep.y) > 0)
-            age = xp.concat(
-                [age + FORGET_S * self._replaced(x, y, age, sweep, valid), FORGET_S * ~valid + 0 * sweep.x], 1
-            )
+            valid = sweep.valid & (self._footprint.depth(sweep.x, sweep.y) < 0)
             x, y, hit = xp.concat([x, sweep.x], 1), xp.concat([y, sweep.y], 1), xp.concat([hit, sweep.hit], 1)
+            replaced = self._replaced(x - sweep.origin[:, :1], y - sweep.origin[:, 1:], age, valid)
+            age = xp.concat([age + FORGET_S * replaced, FORGET_S * ~valid], 1)
 
-        # Each bearing keeps its nearest obstacle, or else its furthest free point. The rank's last digits say which.
-        count, distance = x.shape[1], xp.sqrt(x * x + y * y).clip(max=SCAN_RANGE_M)
+        # Each bearing keeps its nearest obstacle, or else its furthest free point. The rank's last bits say which.
+        count, distance = x.shape[1], at_most(xp.sqrt(x * x + y * y), SCAN_RANGE_M)
         rank = xp.where(age < FORGET_S, xp.where(hit, distance, 3 * SCAN_RANGE_M - distance), _UNKNOWN)
-        empty = int(_UNKNOWN * 1000) * count
-        best = least_by_bin(
-            whole(rank * 1000) * count + xp.arange(count, device=x.device), bearing_bin(x, y), BEARINGS, empty
-        )
-        known, kept = best < empty, best % count
+        bits = count.bit_length()
+        ranked, empty = whole(rank * 1000) << bits | xp.arange(count, device=x.device), int(_UNKNOWN * 1000) << bits
+        best = least_by_bin(ranked, bearing_bin(x, y), BEARINGS, empty)
+        known, kept = best < empty, best & (2**bits - 1)
         self.x, self.y, self.hit, distance = take(x, kept), take(y, kept), take(hit, kept) & known, take(distance, kept)
         self._age, self._pose = xp.where(known, take(age, kept), FORGET_S), pose
         self.ranges = xp.where(self.hit, distance, SCAN_RANGE_M)
         self.seen = xp.where(self.hit, 1.0, known * distance / SCAN_RANGE_M)
 
-    def _replaced(self, x: Array, y: Array, age: Array, sweep: Sweep, valid: Array) -> Array:
-        """Which old points the scan has looked at again."""
-        xp, (from_x, from_y) = namespace(x), (sweep.origin[:, :1], sweep.origin[:, 1:])
-        new_x, new_y, x, y = sweep.x - from_x, sweep.y - from_y, x - from_x, y - from_y
-        lengths = xp.where(valid, xp.sqrt(new_x * new_x + new_y * new_y), math.inf)
-        nearest = least_by_bin(lengths, bearing_bin(new_x, new_y), BEARINGS, math.inf)
+    def _replaced(self, x: Array, y: Array, age: Array, valid: Array) -> Array:
+        """Which old points the scan has looked at again. `x` and `y` are from the scanner: old points, then new."""
+        xp, old, new = namespace(x), np.s_[:, :BEARINGS], np.s_[:, BEARINGS:]
+        lengths, bins = xp.sqrt(x * x + y * y), bearing_bin(x, y)
+        nearest = least_by_bin(xp.where(valid, lengths[new], math.inf), bins[new], BEARINGS, math.inf)
         # The view spans the gaps between sparse rays. Its outermost bearing is left out, or no point could leave it.
         spanned = (nearest < math.inf)[:, self._bridge].any(1)
         in_view = spanned[:, self._trim].all(1)
-        bins = bearing_bin(x, y)
-        measured = take(nearest, bins) < xp.sqrt(x * x + y * y) + _SAME_SURFACE_M
-        return take(in_view, bins) & (measured | (age > _MISSED_S))
+        measured = take(nearest, bins[old]) < lengths[old] + _SAME_SURFACE_M
+        return take(in_view, bins[old]) & (measured | (age > _MISSED_S))

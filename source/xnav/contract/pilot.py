@@ -9,7 +9,7 @@ import numpy as np
 
 from xnav.contract import signals, unified
 from xnav.contract.actions import ACTION_LIMIT
-from xnav.contract.arrays import Array, constant, namespace
+from xnav.contract.arrays import Array, constant, namespace, within
 from xnav.contract.embodiment import Footprint, Legs
 from xnav.contract.memory import ScanMemory
 
@@ -24,15 +24,15 @@ class Pilot:
         def zeros(*shape: int) -> Array:
             return constant(np.zeros((len(like), *shape)), like)
 
-        self.memory, self._legged = ScanMemory(footprint), legs is not None
+        self.footprint, self.memory, self.legged = footprint, ScanMemory(footprint), legs is not None
         self._body = {
             "footprint": xp.stack([footprint.front, footprint.rear, footprint.half_width], -1),
             "build": zeros(9) if legs is None else signals.build(legs),
-            "legged": zeros() + float(self._legged),
+            "legged": zeros() + float(self.legged),
         }
         self._history, self._fresh = zeros(history, unified.READING_SIZE), zeros() == 0
         self._plans, self._planned = zeros(chunk, 2), zeros(chunk, 1)
-        self.action = zeros(12 if self._legged else 2)
+        self.action = zeros(12 if self.legged else 2)
         """The last action. A caller that sends the motors another one stores it here."""
         self.velocity, self.bearing = zeros(3), zeros()
         self.inputs: dict[str, Array] = {}
@@ -52,8 +52,8 @@ class Pilot:
         scene = {"ranges": self.memory.ranges, "seen": self.memory.seen, "goal": goal, "speed": speed, "pace": pace}
         self.inputs = {"history": self._history, **scene, **self._body}
         chunk, self.velocity, self.bearing = network(self.inputs)
-        chunk = chunk.clip(-ACTION_LIMIT, ACTION_LIMIT)
-        if self._legged:
+        chunk = within(chunk, -ACTION_LIMIT, ACTION_LIMIT)
+        if self.legged:
             # Balance cannot wait for older plans to agree.
             self.action = chunk[:, 0, unified.LEG_ACTIONS]
         else:

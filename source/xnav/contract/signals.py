@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from xnav.contract import gait
-from xnav.contract.actions import FOOT_SCALE_M, JOINT_SCALE_RAD, Space, stance_feet
-from xnav.contract.arrays import Array, constant, namespace
+from xnav.contract.actions import FOOT_SCALE_M, JOINT_SCALE_RAD, Space
+from xnav.contract.arrays import Array, constant, namespace, stack
 from xnav.contract.embodiment import Footprint, Legs
 from xnav.contract.frames import length
 
@@ -40,13 +40,13 @@ def leg_state(legs: Legs, angles: Array, speeds: Array, space: Space) -> Array:
     if space == "joints":
         return xp.concat([(angles - legs.stance) / JOINT_SCALE_RAD, 0.2 * speeds], -1)
     position, velocity = gait.feet(legs, angles, speeds)
-    offset = (position - stance_feet(legs)) / constant(FOOT_SCALE_M, angles)
+    offset = (position - legs.stance_feet) / constant(FOOT_SCALE_M, angles)
     return xp.concat([offset.reshape(angles.shape), velocity.reshape(angles.shape)], -1)
 
 
 def clock(phase: Array, stride: Array) -> Array:
-    xp = namespace(phase)
-    return xp.stack([1.5 * stride * xp.sin(math.tau * phase), 1.5 * stride * xp.cos(math.tau * phase), stride], -1)
+    xp, angle, size = namespace(phase), math.tau * phase, 1.5 * stride
+    return stack([size * xp.sin(angle), size * xp.cos(angle), stride])
 
 
 def goal(offset: Array, horizon: float) -> Array:
@@ -81,7 +81,7 @@ def build(legs: Legs) -> Array:
 
 
 def odometry(forward: Array, turn: Array) -> Array:
-    return namespace(forward).stack([2 * forward, 0.5 * turn], -1)
+    return stack([2 * forward, 0.5 * turn])
 
 
 def nearness(ranges: Array) -> Array:

@@ -12,7 +12,9 @@ from xnav.contract.frames import rotate, wrap
 from xnav.contract.goal import CONTROL_DT_S
 from xnav.contract.robot import Robot
 from xnav.errors import XNavError
-from xnav.runtime.readings import LegReadings, Odometry, by_joint, finite, rotation_of
+from xnav.runtime.readings import LegReadings, Odometry, by_joint, each_finite, finite, rotation_of
+
+_LEVEL = np.eye(3)
 
 
 class Twist(NamedTuple):
@@ -46,8 +48,9 @@ class Sensed:
 
 
 def _base_pose(root: np.ndarray, robot: Robot) -> np.ndarray:
-    offset = rotate(np.array(robot.base.xyz[:2]), root[2])
-    return root + np.array([*offset, robot.base.rpy[2]])
+    (x, y, yaw), (ahead, left, _) = root.tolist(), robot.base.xyz
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    return np.array([x + cos * ahead - sin * left, y + sin * ahead + cos * left, yaw + robot.base.rpy[2]])
 
 
 class WheelDrive:
@@ -59,10 +62,10 @@ class WheelDrive:
     def sense(self, readings: LegReadings | Odometry, velocity: np.ndarray) -> Sensed:
         if not isinstance(readings, Odometry):
             raise XNavError(f"a wheeled robot's readings are an Odometry, not a {type(readings).__name__}")
-        values = np.array([finite(f"the odometry's {name}", value) for name, value in vars(readings).items()])
+        values = each_finite("the odometry's", vars(readings))
         root, forward, turn = values[:3], values[3:4], values[4:]
         return Sensed(
-            {"odometry": signals.odometry(forward, turn)}, root, _base_pose(root, self._robot), np.eye(3), forward
+            {"odometry": signals.odometry(forward, turn)}, root, _base_pose(root, self._robot), _LEVEL, forward
         )
 
     def command(

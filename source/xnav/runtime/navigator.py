@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xnav.contract import gait
 from xnav.contract import goal as goals
 from xnav.contract.embodiment import batch
 from xnav.contract.frames import rotate
@@ -112,27 +111,20 @@ class Navigator:
         self._arrived = goals.arrived(distance, self._arrived) & (goal is not None)
         via = self._planner.waypoint(sensed.base, sweep, None if goal is None else target) if self._planner else None
         offset = rotate((target if via is None else via) - position, -sensed.base[2])[None]
-        speed, halted = np.array([self._speed]), np.array([self._scan_age > STALE_SCAN_S])
-        if self.safety_stop and drive.legs:
-            speed, stop = safety.guard_legs(self._footprint, pilot.memory, speed, sensed.forward, pilot.bearing)
-            halted |= stop
-        resting = self._arrived | halted | (goal is None)
-        action = pilot.step(self._infer, sensed.parts, offset, speed, goals.pace(speed, distance, resting))
-        if self.safety_stop and not drive.legs:
-            action, stop = safety.guard_wheels(self._footprint, pilot.memory, action, speed)
-            pilot.action, halted = action, halted | stop
-        still = gait.settled(resting, pilot.velocity) if drive.legs else resting
-        twist, joints = drive.command(sensed, action, speed, still)
+        stale = self._scan_age > STALE_SCAN_S
+        errand = safety.Errand(offset, distance, np.array([self._speed]), self._arrived | (stale or goal is None))
+        decision = safety.decide(pilot, self._infer, sensed.parts, errand, sensed.forward, self.safety_stop)
+        twist, joints = drive.command(sensed, decision.action, decision.speed, decision.still)
 
         done = goal is None or bool(self._arrived[0])
         stuck = self._stuck(sensed.root[:2], done)
-        status = Status.ARRIVED if done else Status.BLOCKED if halted[0] or stuck else Status.MOVING
+        status = Status.ARRIVED if done else Status.BLOCKED if stale or decision.halted[0] or stuck else Status.MOVING
         x, y, yaw = sensed.root.tolist()
         return Command(status, twist, joints, (x, y, yaw), float(pilot.bearing[0]))
 
     def _infer(self, inputs: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         actions, velocity, bearing = self.policy(inputs)
-        if not np.isfinite(actions.sum() + velocity.sum() + bearing.sum()):
+        if not math.isfinite(actions.sum() + velocity.sum() + bearing.sum()):
             raise XNavError(f"{self.policy.path} gave NaN; check that the readings are in SI units, then call reset")
         return actions, velocity, bearing
 

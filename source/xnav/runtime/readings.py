@@ -1,5 +1,6 @@
 """What a robot tells the navigator about itself each step, in SI units and its own root frame."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -42,11 +43,20 @@ def finite(name: str, values: Any, *shape: int) -> np.ndarray:
     return array
 
 
+def each_finite(owner: str, values: Mapping[str, Any]) -> np.ndarray:
+    """Named numbers as one array."""
+    if all(isinstance(value, float | int) and math.isfinite(value) for value in values.values()):
+        return np.array([*values.values()], dtype=np.float64)
+    return np.array([finite(f"{owner} {name}", value) for name, value in values.items()])
+
+
 def numbers(name: str, values: Any, *shape: int) -> np.ndarray:
     try:
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise XNavError(f"{name} must be numbers") from error
+    if array.shape == shape:
+        return array
     if array.ndim != len(shape) or any(wanted not in (-1, n) for wanted, n in zip(shape, array.shape, strict=True)):
         raise XNavError(f"{name} has shape {list(array.shape)}, not {str(list(shape)).replace('-1', 'n')}")
     return array

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from xnav.contract.arrays import least_by_bin
 from xnav.contract.memory import Sweep, bearing_bin
@@ -74,10 +75,13 @@ def to_sweep(scan: Scan, robot: Robot, tilt: np.ndarray) -> Sweep:
     origin[2] += robot.height
     if isinstance(scan, LaserScan):
         return _laser(scan, origin, rotation)
-    points = (
-        unproject(scan) if isinstance(scan, DepthImage) else _limited("points", numbers("points", scan.points, -1, 3))
-    )
-    return _cloud(rotation @ points[np.isfinite(points @ np.ones(3))].T, origin, robot)
+    # Single precision halves what a cloud pushes out of the cache. What overflows it is dropped, like a NaN.
+    with np.errstate(over="ignore", invalid="ignore"):
+        if isinstance(scan, DepthImage):
+            points = unproject(scan, np.float32)
+        else:
+            points = _limited("points", numbers("points", scan.points, -1, 3)).astype(np.float32)
+        return _cloud(rotation.astype(np.float32) @ points.T, origin, robot)
 
 
 def _limited(name: str, array: np.ndarray) -> np.ndarray:
@@ -90,48 +94,63 @@ def _sweep(origin: np.ndarray, x: np.ndarray, y: np.ndarray, hit: np.ndarray, va
     return Sweep(origin[None, :2], (x + origin[0])[None], (y + origin[1])[None], hit[None], valid[None])
 
 
+@lru_cache(maxsize=2)
+def _fan(first: float, step: float, count: int) -> np.ndarray:
+    """`[2, count]`: the directions of a scanner's rays, which seldom change."""
+    angles = first + step * np.arange(count)
+    return np.stack([np.cos(angles), np.sin(angles)])
+
+
 def _laser(scan: LaserScan, origin: np.ndarray, rotation: np.ndarray) -> Sweep:
     ranges = _limited("ranges", numbers("ranges", scan.ranges, -1))
     first, step, nearest = finite(
         "angle_min, angle_increment and range_min", (scan.angle_min, scan.angle_increment, scan.range_min), 3
-    )
+    ).tolist()
     if not len(ranges) or not 0 < abs(step) * len(ranges) < 2 * math.tau:
         raise XNavError(f"{len(ranges)} rays at an angle_increment of {step} make no scan; angles are in radians")
     if not scan.range_max > nearest:
         raise XNavError(f"range_max, {scan.range_max}, must be more than range_min, {nearest}")
-    angles, reach = first + step * np.arange(len(ranges)), min(scan.range_max, SCAN_RANGE_M)
+    reach = min(scan.range_max, SCAN_RANGE_M)
     ranges = np.where(ranges == -math.inf, nearest, ranges)
     valid = (ranges >= nearest) & (ranges > 0)
-    x, y, z = rotation[:, :2] @ (np.stack([np.cos(angles), np.sin(angles)]) * np.fmin(ranges, reach))
+    x, y, z = rotation[:, :2] @ (_fan(first, step, len(ranges)) * np.fmin(ranges, reach))
     # A tilted scanner's ray may end on the floor. A level one's never does, however low it is mounted.
     on_floor = (z < -0.01) & (origin[2] + z < min(FLOOR_M, origin[2] / 2))
     return _sweep(origin, x, y, (ranges < reach) & ~on_floor, valid)
 
 
-def unproject(image: DepthImage) -> np.ndarray:
+def unproject(image: DepthImage, dtype: DTypeLike = np.float64) -> np.ndarray:
+    """`[n, 3]`: a sample of the pixels as points, NaN where unseen."""
     raw = np.asarray(image.depth)
     if raw.ndim != 2 or not raw.size or raw.dtype.kind not in "fiu":
         raise XNavError(f"depth must be one image of numbers, [height, width], not {raw.dtype} {list(raw.shape)}")
-    fx, fy, cx, cy = finite("fx, fy, cx and cy", (image.fx, image.fy, image.cx, image.cy), 4)
+    fx, fy, cx, cy = finite("fx, fy, cx and cy", (image.fx, image.fy, image.cx, image.cy), 4).tolist()
     if min(fx, fy) <= 0:
         raise XNavError(f"fx and fy must be above zero, not {fx} and {fy}")
-    rows, columns = (
-        np.arange(0, n, max(n // most, 1)) for n, most in zip(raw.shape, (_DEPTH_ROWS, _DEPTH_COLUMNS), strict=True)
-    )
-    depth = raw[np.ix_(rows, columns)] * (1.0 if raw.dtype.kind == "f" else 0.001)
-    depth = np.where(depth > 0, depth.clip(max=2 * SCAN_RANGE_M), np.nan)
-    return np.stack([depth, depth * ((cx - columns) / fx), depth * ((cy - rows) / fy)[:, None]], -1).reshape(-1, 3)
+    down, across = max(raw.shape[0] // _DEPTH_ROWS, 1), max(raw.shape[1] // _DEPTH_COLUMNS, 1)
+    rows, columns = np.arange(0, raw.shape[0], down, dtype=dtype), np.arange(0, raw.shape[1], across, dtype=dtype)
+    depth = raw[::down, ::across].astype(dtype) * (1.0 if raw.dtype.kind == "f" else 0.001)
+    depth = np.where(depth > 0, np.minimum(depth, 2 * SCAN_RANGE_M), np.nan)
+    return np.array([depth, depth * ((cx - columns) / fx), depth * ((cy - rows) / fy)[:, None]]).reshape(3, -1).T
 
 
 def _cloud(offsets: np.ndarray, origin: np.ndarray, robot: Robot) -> Sweep:
     """Keeps each bearing's nearest obstacle, or else how far anything was seen on it."""
-    x, y, z = offsets
-    distance, height = np.sqrt(x * x + y * y), z + origin[2]
-    own = robot.footprint.distance(x + origin[0], y + origin[1]) < (_LEG_REACH_M if robot.legs else 0)
-    hit = ~own & (height > FLOOR_M + _TILT_ERROR_RAD * (distance - 2).clip(min=0)) & (height < robot.top + _HEADROOM_M)
-    bins = bearing_bin(x, y)[None]
-    nearest = least_by_bin(np.where(hit, distance, math.inf)[None], bins, BEARINGS, math.inf)[0]
-    furthest = -least_by_bin(np.where(own, 0, -distance)[None], bins, BEARINGS, 0)[0]
+    if not (seen := np.isfinite(offsets).all(0)).all():
+        offsets = offsets.compress(seen, 1)
+    (x, y, z), (from_x, from_y, from_z), footprint = offsets, origin.tolist(), robot.footprint
+    distance, bins = np.sqrt(x * x + y * y), bearing_bin(x, y)[None]
+    reach = _LEG_REACH_M if robot.legs else 0
+    # Few points are near enough to be on the robot. Those that are count as neither an obstacle nor free space.
+    corner = math.hypot(max(footprint.front, footprint.rear), footprint.half_width)
+    near = np.flatnonzero(distance < corner + reach + math.hypot(from_x, from_y))
+    own = near[footprint.distance(x[near] + from_x, y[near] + from_y) < reach] if len(near) else near
+    lowest = FLOOR_M - from_z + _TILT_ERROR_RAD * np.maximum(distance - 2, 0)
+    hit = (z > lowest) & (z < robot.top + _HEADROOM_M - from_z)
+    hit[own], distance[own] = False, 0
+    hits = np.flatnonzero(hit)
+    nearest = least_by_bin(distance[None, hits], bins[:, hits], BEARINGS, math.inf)[0]
+    furthest = -least_by_bin(-distance[None], bins, BEARINGS, 0)[0]
     blocked = nearest < SCAN_RANGE_M
-    ranges = np.where(blocked, nearest, furthest.clip(max=SCAN_RANGE_M))
+    ranges = np.where(blocked, nearest, np.minimum(furthest, SCAN_RANGE_M))
     return _sweep(origin, ranges * DIRECTIONS[0], ranges * DIRECTIONS[1], blocked, ranges > 0)

@@ -2,7 +2,7 @@
 
 import torch
 
-from xnav.contract import gait, goal, signals
+from xnav.contract import goal, signals
 from xnav.contract.frames import length
 from xnav.contract.pilot import Network, Pilot
 from xnav.runtime import safety
@@ -19,20 +19,15 @@ class GeneralDriver:
         self.pilot = Pilot(task.fleet.footprint, task.fleet.legs, history, chunk)
 
     def __call__(self, task: NavTask, senses: Senses | None = None) -> torch.Tensor:
-        senses, pilot, footprint = senses or Senses(task), self.pilot, task.fleet.footprint
+        senses, pilot = senses or Senses(task), self.pilot
         pilot.reset(task.steps == 0)
         self.sweep = self._scanner(task.surroundings, task.pose, task.steps)
         pilot.memory.update(task.pose, goal.CONTROL_DT_S, self.sweep)
-        speed = task.mission.speed
-        if task.fleet.legs is None:
-            action = pilot.step(self._network, {"odometry": senses.odometry}, task.goal, speed, task.pace)
-            if self._safety_stop:
-                pilot.action = action = safety.guard_wheels(footprint, pilot.memory, action, speed)[0]
-            return action
-        if self._safety_stop:
-            speed, halt = safety.guard_legs(footprint, pilot.memory, speed, pilot.velocity[:, 0], pilot.bearing)
-            task.resting = task.resting | halt
-        parts = {"attitude": senses.attitude, "legs": senses.legs, "clock": signals.clock(task.phase, task.stride)}
-        action = pilot.step(self._network, parts, task.goal, speed, goal.pace(speed, length(task.goal), task.resting))
-        task.resting = gait.settled(task.resting, pilot.velocity)
-        return action
+        if pilot.legged:
+            parts = {"attitude": senses.attitude, "legs": senses.legs, "clock": signals.clock(task.phase, task.stride)}
+        else:
+            parts = {"odometry": senses.odometry}
+        errand = safety.Errand(task.goal, length(task.goal), task.mission.speed, task.resting)
+        decision = safety.decide(pilot, self._network, parts, errand, pilot.velocity[:, 0], self._safety_stop)
+        task.resting = decision.still
+        return decision.action
