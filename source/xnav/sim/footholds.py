@@ -11,19 +11,14 @@ from xnav.contract.embodiment import Legs, batch
 from xnav.contract.frames import to_base
 from xnav.contract.goal import CONTROL_DT_S
 from xnav.robots.model import Body
-from xnav.worlds.ground import CELL_M, Ground
+from xnav.worlds.ground import CELL_M, Ground, surface
 
 
 def tangent_planes(ground: Ground, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A point `[..., 3]` and a quaternion `[..., 4]` (w, x, y, z) of the plane that touches the ground at `xy`."""
-    cell = np.nan_to_num((xy - ground.corner) / CELL_M).clip(0, np.array(ground.heights.shape) - 1.001)
-    (i, j), (u, v), h = np.moveaxis(cell.astype(int), -1, 0), np.moveaxis(cell % 1, -1, 0), ground.heights
-    corner, along_x, along_y = h[i, j], h[i + 1, j] - h[i, j], h[i, j + 1] - h[i, j]
-    twist = h[i + 1, j + 1] - corner - along_x - along_y
-    rise_x, rise_y = along_x + v * twist, along_y + u * twist
-    point = np.concatenate([cell * CELL_M + ground.corner, (corner + u * along_x + v * rise_y)[..., None]], -1)
+    point, rise_x, rise_y = surface(ground, xy)
     # Halfway between straight up and the normal (-rise_x, -rise_y, CELL_M). MuJoCo normalizes it.
-    return point, np.stack([CELL_M + np.sqrt(rise_x**2 + rise_y**2 + CELL_M**2), rise_y, -rise_x, 0 * u], -1)
+    return point, np.stack([CELL_M + np.sqrt(rise_x**2 + rise_y**2 + CELL_M**2), rise_y, -rise_x, 0 * rise_x], -1)
 
 
 class Footholds:

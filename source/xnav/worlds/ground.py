@@ -42,13 +42,19 @@ def draw_ground(rng: np.random.Generator) -> Ground:
     return Ground(np.concatenate([np.zeros((round(FLAT_SIDE_M / CELL_M), count)), rough]).astype(np.float32))
 
 
+def surface(ground: Ground, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ground's point `[..., 3]` under `xy`, or at its nearest edge, and its rise over a cell in x and in y."""
+    cell = np.nan_to_num((xy - ground.corner) / CELL_M).clip(0, np.array(ground.heights.shape) - 1.001)
+    (i, j), (u, v), h = np.moveaxis(cell.astype(int), -1, 0), np.moveaxis(cell % 1, -1, 0), ground.heights
+    corner, along_x, along_y = h[i, j], h[i + 1, j] - h[i, j], h[i, j + 1] - h[i, j]
+    twist = h[i + 1, j + 1] - corner - along_x - along_y
+    rise_x, rise_y = along_x + v * twist, along_y + u * twist
+    point = np.concatenate([cell * CELL_M + ground.corner, (corner + u * along_x + v * rise_y)[..., None]], -1)
+    return point, rise_x, rise_y
+
+
 def on_ground(xy: np.ndarray, ground: Ground | None) -> np.ndarray:
     """Points `[..., 2]` as `[..., 3]`, at the height of the ground under them."""
     xy = np.asarray(xy, dtype=float)[..., :2]
-    z = np.zeros(xy.shape[:-1])
-    if ground is not None:
-        cell = ((xy - ground.corner) / CELL_M).clip(0, np.array(ground.heights.shape) - 1.001)
-        (i, j), (u, v) = np.moveaxis(cell.astype(int), -1, 0), np.moveaxis(cell % 1, -1, 0)
-        h = ground.heights
-        z = (1 - u) * ((1 - v) * h[i, j] + v * h[i, j + 1]) + u * ((1 - v) * h[i + 1, j] + v * h[i + 1, j + 1])
-    return np.concatenate([xy, z[..., None]], -1)
+    z = np.zeros_like(xy[..., :1]) if ground is None else surface(ground, xy)[0][..., 2:]
+    return np.concatenate([xy, z], -1)
