@@ -39,11 +39,13 @@ class Classroom:
         scanner = Scanner(task.fleet.nose, task.fleet.ray_noise, 360).randomize(settings.scanner, CONTROL_DT_S)
         self._driver = GeneralDriver(task, self._think, settings.network.history, settings.network.chunk, scanner)
         self._handover, self._noise = settings.teacher_share * torch.rand(task.num_envs), settings.action_noise
+        if settings.cloning:
+            self._handover.fill_(torch.inf)
         self._open: list[dict[str, Tensor]] = []
         """The last steps' rows, whose chunks of labels are still being filled."""
 
     def _think(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        inputs = {name: value.to(self._student.past.device) for name, value in inputs.items()}
+        inputs = {name: value.to(self._student.action_head.weight.device) for name, value in inputs.items()}
         bearing = self._student.bearing(inputs)
         self._context = self._student.context(inputs, bearing)
         actions, velocity = self._student.act(inputs["history"], self._context)
@@ -87,7 +89,7 @@ def teach_student(
     student: NavACT, classrooms: list[Classroom], settings: StudentSettings, span: range, ranks: Ranks
 ) -> Iterator[dict[str, float]]:
     each = STEPS * sum(room.task.num_envs for room in classrooms)
-    replay, device = Replay(settings.memory_gb, len(span) * each), student.past.device
+    replay, device = Replay(settings.memory_gb, len(span) * each), student.action_head.weight.device
     parameters = [p for name, p in student.named_parameters() if not name.startswith("wayfinder.")]
     fitter = Fitter(parameters, settings.learning_rate, ranks)
     for iteration in span:

@@ -47,11 +47,24 @@ class NavACT(nn.Module):
         self.wayfinder = Wayfinder(settings.wayfinder_width) if settings.wayfinder else None
         example = example_inputs(settings, 1)
         context_size = self.context(example, example["speed"]).shape[1]
+        window_size = settings.history * unified.READING_SIZE + context_size
+        if settings.decoder == "mlp":
+            inner = [
+                module for _ in range(settings.layers - 1) for module in (nn.SiLU(), nn.Linear(3 * width, 3 * width))
+            ]
+            last = nn.Linear(3 * width, settings.chunk * width)
+            self.mlp = nn.Sequential(nn.Linear(window_size, 3 * width), *inner, nn.SiLU(), last)
+        else:
+            self._build_transformer(context_size, window_size)
+        self.action_head, self.velocity_head = nn.Linear(width, unified.ACTION_SIZE), nn.Linear(width, 3)
+
+    def _build_transformer(self, context_size: int, window_size: int) -> None:
+        settings, width = self.settings, self.settings.width
         self.embed_reading, self.embed_context = nn.Linear(unified.READING_SIZE, width), nn.Linear(context_size, width)
         self.past = nn.Parameter(0.3 * torch.randn(settings.history, width))
         self.future = nn.Parameter(0.3 * torch.randn(settings.chunk, width))
         # Speeds and delays show as differences between readings, which attention is slow to learn to take.
-        self.embed_window = nn.Linear(settings.history * unified.READING_SIZE + context_size, width)
+        self.embed_window = nn.Linear(window_size, width)
         layer = nn.TransformerDecoderLayer(
             width,
             settings.heads,
@@ -67,7 +80,6 @@ class NavACT(nn.Module):
         for parameter in self.decoder.parameters():
             if parameter.ndim == 2:
                 nn.init.xavier_uniform_(parameter, gain=0.7)
-        self.action_head, self.velocity_head = nn.Linear(width, unified.ACTION_SIZE), nn.Linear(width, 3)
 
     def bearing(self, inputs: dict[str, Tensor]) -> Tensor:
         if self.wayfinder is None:
@@ -90,8 +102,11 @@ class NavACT(nn.Module):
 
     def hidden(self, history: Tensor, context: Tensor) -> Tensor:
         """`[B, chunk, width]`."""
+        window = torch.cat([history.flatten(1), context], 1)
+        if self.settings.decoder == "mlp":
+            return self.mlp(window).view(-1, self.settings.chunk, self.settings.width)
         observations = self.embed_reading(history) + self.embed_context(context)[:, None] + self.past
-        queries = self.embed_window(torch.cat([history.flatten(1), context], 1))[:, None] + self.future
+        queries = self.embed_window(window)[:, None] + self.future
         width = self.settings.width
         hidden = self.decoder(queries.view(-1, width), observations.view(-1, width), tgt_is_causal=False)
         return hidden.view(-1, self.settings.chunk, width)

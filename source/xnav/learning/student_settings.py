@@ -1,7 +1,7 @@
 """Every setting of distillation. A preset's `student` section lays its values over these."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -18,6 +18,8 @@ class NetworkSettings:
     layers: PositiveInt = 2
     width: PositiveInt = 96
     heads: PositiveInt = 4
+    decoder: Literal["transformer", "mlp"] = "transformer"
+    """The MLP has the same inputs and outputs, and about as many weights."""
     knows_body: bool = True
     wayfinder: bool = True
     """Whether a second network picks the way to go. Without it the transformer reads the scan itself."""
@@ -39,6 +41,8 @@ class StudentSettings:
     """Samples learned from for each one collected."""
     teacher_share: NonNegativeFloat = 0.1
     """Of a stage's iterations, over which the teacher hands the driving to the student."""
+    cloning: bool = False
+    """Behaviour cloning: the experts never hand over, so the student sees none of its own mistakes."""
     action_noise: NonNegativeFloat = 0.08
     memory_gb: PositiveFloat = 2.0
     """The data accumulates up to this size. After that the oldest is replaced."""

@@ -73,7 +73,7 @@ def _add_contacts(spec: mujoco.MjSpec, node: mujoco.MjsBody, link: Link) -> None
 class MujocoBatch:
     def __init__(self, scene: Scene, threads: int = 1) -> None:
         self._footholds = Footholds(scene.bodies, scene.ground) if scene.ground else None
-        self._models = [compile_body(body, scene.physics_dt, scene.ground is not None) for body in scene.bodies]
+        self.rebuild(scene)
         model, count = self._models[0], len(self._models)
         self._data = [mujoco.MjData(model) for _ in range(threads)]
         self._pool = rollout.Rollout(nthread=threads if threads > 1 else 0)
@@ -82,6 +82,10 @@ class MujocoBatch:
         self._state[:, 4] = 1
         self._targets = np.zeros((count, model.nu))
         self._forces = np.zeros((count, model.nsensordata))
+
+    def rebuild(self, scene: Scene) -> None:
+        """Swaps in bodies of the same shapes, with other masses or motors. Each keeps its state."""
+        self._models = [compile_body(body, scene.physics_dt, scene.ground is not None) for body in scene.bodies]
 
     def command(self, targets: torch.Tensor) -> None:
         self._targets[:] = targets.cpu().numpy()

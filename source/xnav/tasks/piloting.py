@@ -15,13 +15,13 @@ class GeneralDriver:
     def __init__(
         self, task: NavTask, network: Network, history: int, chunk: int, scanner: Scanner, safety_stop: bool = False
     ) -> None:
-        self._network, self._scanner, self._safety_stop = network, scanner, safety_stop
+        self._network, self.scanner, self._safety_stop = network, scanner, safety_stop
         self.pilot = Pilot(task.fleet.footprint, task.fleet.legs, history, chunk)
 
     def __call__(self, task: NavTask, senses: Senses | None = None) -> torch.Tensor:
         senses, pilot = senses or Senses(task), self.pilot
         pilot.reset(task.steps == 0)
-        self.sweep = self._scanner(task.surroundings, task.pose, task.steps)
+        self.sweep = self.scanner(task.surroundings, task.pose, task.steps)
         pilot.memory.update(task.pose, goal.CONTROL_DT_S, self.sweep)
         if pilot.legged:
             parts = {"attitude": senses.attitude, "legs": senses.legs, "clock": signals.clock(task.phase, task.stride)}

@@ -40,7 +40,7 @@ class Scanner:
         zeros = torch.zeros_like(nose)
         self._noise, self._blind, self._fov = noise, blind, zeros + math.radians(fov_deg)
         self._mount = torch.stack([nose, zeros, zeros], 1)
-        self._range, self._dropout = zeros + SCAN_RANGE_M, zeros
+        self._range, self._dropout, self._knock = zeros + SCAN_RANGE_M, zeros, zeros
         self._spacing, self._period, self._latency = zeros.long() + 1, zeros.long() + 1, zeros.long()
         self._poses = zeros.new_zeros(len(nose), 1, 3)
         self._fractions = (torch.arange(BEARINGS, device=nose.device) + 0.5) / BEARINGS - 0.5
@@ -64,12 +64,20 @@ class Scanner:
         self._poses = self._poses.new_zeros(count, int(self._latency.max()) + 1, 3)
         return self
 
+    def disturb(self, knock_rad: Tensor, fov_deg: float | None = None) -> None:
+        """Turns each scanner on its mount, unknown to whoever reads its scans, and may change its field of view."""
+        self._knock = knock_rad
+        if fov_deg is not None:
+            self._fov = torch.full_like(self._fov, math.radians(fov_deg))
+
     def __call__(self, surroundings: Surroundings, pose: Tensor, steps: Tensor) -> Sweep:
         """The scan that arrives at each robot's step `steps`. A late one is taken to be of the present pose."""
         recent = torch.cat([pose[:, None], self._poses[:, :-1]], 1)
         self._poses = torch.where((steps == 0)[:, None, None], pose[:, None], recent)
         then = torch.take_along_dim(self._poses, self._latency[:, None, None], 1)[:, 0]
-        sensor = then + torch.cat([rotate(self._mount[:, :2], then[:, 2]), self._mount[:, 2:]], 1)
+        sensor = then + torch.cat(
+            [rotate(self._mount[:, :2], then[:, 2]), self._mount[:, 2:] + self._knock[:, None]], 1
+        )
         exact, reach = surroundings.scan(sensor, self._fov, BEARINGS, SCAN_RANGE_M), self._range[:, None]
         hit = (exact < reach) & (not self._blind)
         ranges, angles = (

@@ -6,62 +6,22 @@ The classes are not frozen, because Isaac Lab's own command line sets their fiel
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from xnav.contract.actions import Space
 from xnav.contract.goal import CONTROL_DT_S
 from xnav.errors import XNavError
 from xnav.paths import CONFIGS
 from xnav.robots.classes import RobotClass, class_file
+from xnav.robots.model import Body
+from xnav.seeds import Stream
 from xnav.settings import Range, merge, parse_overrides, read_yaml, structure
 from xnav.tasks.agent import AgentSettings
+from xnav.tasks.reward import RewardSettings
 from xnav.worlds.generators import WORLDS
 
 Share = Annotated[float, Field(ge=0, le=1)]
 PhysicsName = Literal["newton_mjwarp", "ovphysx", "isaacsim_physx", "mujoco"]
-
-
-@dataclass
-class RewardSettings:
-    # X-Nav, Table D.I
-    c1_soft: float = 10.0
-    c2_soft: PositiveFloat = 5.0
-    c1_hard: float = 15.0
-    c2_hard: PositiveFloat = 0.5
-    t_r: float = 3.0
-    c_fwd: float = 2.0
-    sigma_direct: float = 1.75
-    sigma_hard: float = 0.5
-    c1_stop: float = 10.0
-    c2_stop: PositiveFloat = 0.2
-    c_collide: float = -40.0
-    c_action_rate: float = -0.01
-    c_action_smooth: float = -0.05
-    c_joint_acc: float = -2.5e-7
-    c_vz: float = -2.0
-    c_omega: float = -0.05
-    c_torque: float = -0.0002
-    c_dev: float = -1.0
-    c_swing: float = -5.0
-    c_stance: float = -5.0
-    c_slide: float = -5.0
-    # Named in Table A.I, with no published value
-    c_reg: float = 0.05
-    sigma_vel: PositiveFloat = 0.25
-    sigma_force: PositiveFloat = 100.0
-    sigma_foot: PositiveFloat = 10.0
-    f_thresh: float = 1.0
-    # Beyond the paper
-    c_route: float = 30.0
-    c_turn: float = 15.0
-    c_clearance: float = -15.0
-    c_overspeed: float = -20.0
-    c_scuff: float = -2.0
-    c_fail: float = -500.0
-    c_tilt: float = -100.0
-    c_crouch: float = -100.0
-    scale: PositiveFloat = 0.002
-    """Multiplies the whole reward, to keep returns near one."""
 
 
 @dataclass
@@ -151,6 +111,8 @@ class TaskSettings:
     actions: Space = "feet"
     substeps: PositiveInt = 2
     """Physics steps in one control step of 20 ms."""
+    bodies: NonNegativeInt = 0
+    """The most distinct bodies to train on. At zero, every environment of every rank and resumed run has its own."""
 
     def __post_init__(self) -> None:
         if self.curriculum.rough_share and self.robot.kind != "quadruped":
@@ -159,6 +121,13 @@ class TaskSettings:
     @property
     def physics_dt(self) -> float:
         return CONTROL_DT_S / self.substeps
+
+    def training_bodies(self, count: int, seed: int, part: int) -> list[Body]:
+        """One for each of `count` environments. Under a limit, all of a seed's parts share the same ones."""
+        if not self.bodies:
+            return self.robot.bodies(count, Stream.TRAINING, seed, self.wide.share, part)
+        pool = self.robot.bodies(min(self.bodies, count), Stream.TRAINING, seed, self.wide.share)
+        return [pool[i % len(pool)] for i in range(count)]
 
 
 @dataclass

@@ -102,7 +102,7 @@ class NavTask:
         signal_groups(settings)  # Refuses unknown signals before the slow part.
         rng = {draw: generator(Stream.TRAINING, seed, draw, part) for draw in Draw}
         torch.manual_seed(int(rng[Draw.NOISE].integers(2**62)))
-        bodies = settings.robot.bodies(num_envs, Stream.TRAINING, seed, settings.wide.share, part)
+        bodies = settings.training_bodies(num_envs, seed, part)
         rough = on_rough(settings.curriculum, num_envs)
         ground = draw_ground(rng[Draw.GROUND]) if rough.any() else None
         fleet = Fleet(bodies, settings.randomization, settings.wide, rng[Draw.PHYSICS], device)
@@ -112,6 +112,10 @@ class NavTask:
     def attach(self, physics: Physics) -> None:
         self._physics = physics
         physics.write(self.state, torch.ones_like(self.resting))
+
+    @property
+    def physics(self) -> Physics:
+        return self._physics
 
     def reset_all(self) -> None:
         everyone = torch.ones_like(self.resting)
