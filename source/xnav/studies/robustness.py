@@ -1,0 +1,123 @@
+"""The general policy on bodies outside its training ranges, and after changes in mid-episode.
+
+A change's episodes are the unchanged row's: the same bodies, courses and conditions.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat
+
+from xnav.errors import XNavError
+from xnav.evaluation.batched import Driver, exported_driver
+from xnav.robots.classes import KINDS, RobotClass, load_class
+from xnav.robots.model import Body
+from xnav.runtime.policy import Policy
+from xnav.seeds import Draw, Stream, generator
+from xnav.studies.cells import Cells
+from xnav.studies.findings import Entry, Findings, Plot, Table
+from xnav.studies.mishaps import Mishap
+from xnav.studies.scoring import SCAN_FOV_DEG, Episodes, Exam, close_up, outcomes, pooled, scores, success
+from xnav.tasks.settings import TaskSettings
+from xnav.tasks.task import NavTask
+
+_CHOICES = ("knee_layout",)
+"""These pick between builds, so nothing lies beyond them."""
+_SHARES = ("thigh_centre", "knee_stop")
+"""Of something whole, so they cannot pass 1."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    outside: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """How far beyond an end of its class's training range a parameter lies, as a share of that end's value."""
+    every: bool = False
+    """Whether all of a body's parameters do. Otherwise one does, and the bodies take them in turn."""
+    mishap: Mishap = field(default_factory=Mishap)
+
+
+@dataclass(frozen=True)
+class Settings:
+    policy: str
+    safety_stop: bool
+    robots: Annotated[list[str], Field(min_length=1)]
+    conditions: dict[str, Condition | None]
+    """null leaves one out."""
+    mishap_after_s: NonNegativeFloat
+    exam: Exam
+
+    def __post_init__(self) -> None:
+        if not any(self.conditions.values()):
+            raise XNavError("conditions leaves nothing to run")
+
+
+def beyond(robot: RobotClass, share: float) -> dict[str, list[float]]:
+    """Each parameter's values that lie `share` below and above all that training draws, where a body can have them."""
+    values = {}
+    for name, bounds in robot.ranges.items():
+        ends = (*bounds, *robot.wide.get(name, ()))
+        low, high = min(ends) - share * abs(min(ends)), max(ends) + share * abs(max(ends))
+        possible = [low] * (low != min(ends)) + [high] * (high != max(ends) and (name not in _SHARES or high <= 1))
+        if possible and name not in _CHOICES:
+            values[name] = possible
+    return values
+
+
+def bodies_outside(robot: RobotClass, bodies: Collection[Body], condition: Condition, seed: int) -> list[Body]:
+    """`bodies`, each with one parameter or all of them moved out of range, to a side drawn at random."""
+    values, rng = beyond(robot, condition.outside), generator(Stream.EVALUATION, seed, Draw.BODIES, 0, 1)
+    names, moved = np.array(list(values)), []
+    for i, body in enumerate(bodies):
+        chosen = names if condition.every else names[[i % len(names)]]
+        changes = {str(name): float(rng.choice(values[name])) for name in chosen}
+        moved.append(KINDS[robot.kind].build(body.parameters | changes))
+    return moved
+
+
+def _score(settings: Settings, cells: Cells, policy: Policy, robot: RobotClass, name: str) -> Episodes:
+    condition, exam = settings.conditions[name], settings.exam
+    assert condition
+
+    def drive(task: NavTask) -> Driver:
+        driver = exported_driver(task, policy, SCAN_FOV_DEG, settings.safety_stop, blind=False)
+        return condition.mishap.during(driver, settings.mishap_after_s)
+
+    def compute(folder: Path) -> Episodes:
+        bodies = exam.bodies(robot, cells.seed)
+        if condition.outside:
+            bodies = bodies_outside(robot, bodies, condition, cells.seed)
+        return exam.run(TaskSettings(robot, actions=policy.manifest.action_space), bodies, cells.seed, drive)
+
+    return cells.run(
+        name, (policy.path, settings.safety_stop, robot, condition, settings.mishap_after_s, exam), compute
+    )
+
+
+def run(settings: Settings, cells: Cells) -> Findings:
+    policy, robots = Policy(settings.policy), {name: load_class(name) for name in settings.robots}
+    for robot in robots.values():
+        policy.require(legged := robot.kind == "quadruped")
+        settings.exam.trial(cells.seed).ground(legged)
+    runs: dict[str, dict[str, Episodes]] = {name: {} for name, condition in settings.conditions.items() if condition}
+    for label, robot in robots.items():
+        cells.say(f"\nRobots: {label}")
+        for name in runs:
+            runs[name][label] = _score(settings, cells, policy, robot, name)
+
+    rows: list[dict[str, Entry]] = []
+    for name, by_class in runs.items():
+        columns = by_class | {"All classes": pooled(list(by_class.values()))}
+        rows.append({"Condition": name, **{label: success(run) for label, run in columns.items()}})
+    note = f"{settings.exam.episodes:,} episodes for each class. Changes come after {settings.mishap_after_s:g} s."
+    overview = Table("Success", rows, note)
+    parts: dict[str, Table | Plot] = {"success": overview, "rates": overview.plot(*robots)}
+    for label in robots:
+        rows = [{"Condition": name, **scores(runs[name][label])} for name in runs]
+        parts[f"outcomes-{label}"] = Table(f"Outcomes on {label}", rows)
+    name, label = min(((n, r) for n in runs for r in robots), key=lambda cell: success(runs[cell[0]][cell[1]]).value)
+    parts |= close_up("weakest", f"the weakest case, {name} on {label}", runs[name][label])
+    episodes = {name: {label: outcomes(run) for label, run in by_class.items()} for name, by_class in runs.items()}
+    return Findings(parts, {"policy_sha256": policy.sha256, "episodes": episodes})

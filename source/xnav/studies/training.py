@@ -1,0 +1,108 @@
+"""Trains the experts and students that studies compare, each as a cell that resumes from its last checkpoint."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from pydantic import PositiveInt
+
+from xnav.errors import XNavError
+from xnav.learning import dagger, distillation
+from xnav.learning.expert import Expert, shipped_expert
+from xnav.learning.nav_act import NavACT
+from xnav.learning.ppo import train_expert
+from xnav.learning.ranks import Ranks
+from xnav.learning.run import Run, latest_checkpoint
+from xnav.learning.student import SHIPPED, Student
+from xnav.learning.student_settings import StudentSettings, load_student_settings
+from xnav.studies.cells import Cells, stop_on
+from xnav.tasks.settings import Settings, load_settings
+
+
+def _last(folder: Path) -> Path | None:
+    return latest_checkpoint(folder) if any(folder.glob("*/model_*.pt")) else None
+
+
+@dataclass(frozen=True)
+class ExpertBudget:
+    """What every arm's expert is given."""
+
+    steps: PositiveInt
+    """Counted in steps, because presets differ in the length of an iteration."""
+    num_envs: PositiveInt
+    overrides: list[str] = field(default_factory=list)
+    """As `xnav train` takes them."""
+
+    def settings(self, task: str, overrides: list[str]) -> Settings:
+        settings = load_settings(task, [*self.overrides, *overrides])
+        settings.agent.max_iterations = max(round(self.steps / self.num_envs / settings.agent.num_steps_per_env), 1)
+        # Without a limit, a run that was interrupted would meet more bodies than one that was not.
+        settings.env.bodies = settings.env.bodies or self.num_envs
+        return settings
+
+    def train(self, cells: Cells, task: str, overrides: list[str], seed: int) -> Path:
+        """The checkpoint of an expert trained from scratch."""
+        settings = self.settings(task, overrides)
+
+        def compute(folder: Path) -> str:
+            earlier = Expert.load(path) if (path := _last(folder)) else None
+            first = earlier.content["iteration"] if earlier else 0
+            if first < settings.agent.max_iterations:
+                run = Run(folder, "", Ranks("cpu" if settings.physics == "mujoco" else cells.device), cells.say)
+                stage = {"command": "xnav study", "seed": seed}
+                stop_on(train_expert(task, settings, self.num_envs, stage, earlier, first, run))
+            return str(latest_checkpoint(folder).relative_to(folder))
+
+        name, key = f"{task} expert, seed {seed}", (settings, self.num_envs, seed)
+        return cells.folder(name, key) / cells.run(name, key, compute)
+
+
+@dataclass(frozen=True)
+class StudentBudget:
+    """What every arm's student is given. One that has a wayfinder takes the shipped one's weights."""
+
+    robots: list[str]
+    """The classes that it learns to drive."""
+    iterations: PositiveInt
+    """Of DAgger, each of 8 steps in every environment."""
+    num_envs: PositiveInt
+    overrides: list[str] = field(default_factory=list)
+    """As `xnav distill` takes them."""
+
+    def __post_init__(self) -> None:
+        if not self.robots:
+            raise XNavError("robots must name a class")
+        for robot in self.robots:
+            shipped_expert(robot)
+
+    @property
+    def steps(self) -> int:
+        return self.iterations * dagger.STEPS * self.num_envs
+
+    def settings(self, overrides: list[str]) -> StudentSettings:
+        stages = ["student.wayfinder_iterations=0", f"student.dagger_iterations={self.iterations}"]
+        return load_student_settings([*self.overrides, *overrides, *stages])
+
+    def train(self, cells: Cells, overrides: list[str], seed: int, teachers: list[Path] | None = None) -> Path:
+        """The checkpoint of a student of `teachers`, or else of the shipped experts."""
+        settings, paths = self.settings(overrides), teachers or [shipped_expert(robot) for robot in self.robots]
+
+        def compute(folder: Path) -> str:
+            student = Student.load(path) if (path := _last(folder)) else untrained(settings, seed)
+            if student.done["dagger"] < self.iterations:
+                student.experts, run = list(map(str, paths)), Run(folder, "", Ranks(cells.device), cells.say)
+                experts, stage = distillation.load_experts(student.experts), {"command": "xnav study", "seed": seed}
+                stop_on(distillation.distill(student, experts, self.num_envs, stage, run))
+            return str(latest_checkpoint(folder).relative_to(folder))
+
+        name, key = f"student, seed {seed}", (settings, self.num_envs, seed, paths, SHIPPED)
+        return cells.folder(name, key) / cells.run(name, key, compute)
+
+
+def untrained(settings: StudentSettings, seed: int) -> Student:
+    """A student as its training starts."""
+    torch.manual_seed(seed)
+    network = NavACT(settings.network)
+    if network.wayfinder:
+        network.wayfinder = Student.load(SHIPPED).network.wayfinder
+    return Student(settings, network)
