@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from xnav.cli._options import command_line, say
+from xnav.cli._options import say
 from xnav.errors import XNavError
 
 if TYPE_CHECKING:
@@ -113,5 +113,5 @@ def train(args: argparse.Namespace) -> int:
     trained.settings = settings.lasting(args.max_iterations) if args.max_iterations else settings
     with join(args.device) as ranks:
         robots = args.num_envs or training.default_robots(settings, ranks.device)
-        stage = {"command": command_line("train"), "seed": args.seed}
+        stage = {"command": args.command, "seed": args.seed}
         return training.train(trained, robots, stage, Run(root, args.run_name, ranks, say))

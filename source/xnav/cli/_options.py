@@ -1,7 +1,6 @@
 """Options that several verbs share."""
 
 import argparse
-import shlex
 import sys
 from pathlib import Path
 
@@ -28,7 +27,7 @@ def add_override(parser: argparse.ArgumentParser) -> None:
 
 
 def add_training_options(parser: argparse.ArgumentParser, shipped: str, log_dir: str) -> None:
-    parser.add_argument("--num_envs", type=_env_count, help="robots at once (default: what suits the device)")
+    parser.add_argument("--num_envs", type=env_count, help="robots at once (default: what suits the device)")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--checkpoint", help="resume this checkpoint with its settings; 'latest' finds the newest")
     start.add_argument("--init", help=f"start a new run from the weights of a checkpoint, or the shipped '{shipped}'")
@@ -37,16 +36,10 @@ def add_training_options(parser: argparse.ArgumentParser, shipped: str, log_dir:
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
 
 
-def _env_count(text: str) -> int:
+def env_count(text: str) -> int:
     if positive(text) > MAX_ENVS:
         raise argparse.ArgumentTypeError(f"the limit is {MAX_ENVS:,}")
     return int(text)
-
-
-def command_line(verb: str) -> str:
-    """The command that is running, for the record that a checkpoint keeps."""
-    words = sys.argv[1:]
-    return shlex.join(["xnav", verb, *(words[1:] if words[:1] == [verb] else words)])
 
 
 def say(text: str) -> None:

@@ -3,12 +3,11 @@
 import argparse
 import json
 import os
-from functools import partial
 from pathlib import Path
 
 from xnav.cli._options import add_device, positive, say
 
-_SECTIONS = ("training", "navigator", "go2", "verbs")
+_SECTIONS = ("training", "imagenav", "navigator", "go2", "verbs")
 _CUDA_ENVS, _CPU_ENVS = 16_384, 256
 
 
@@ -29,10 +28,11 @@ def run(args: argparse.Namespace) -> None:
     device = choose_device(args.device)
     name = f"{len(os.sched_getaffinity(0))} CPU cores" if device == "cpu" else torch.cuda.get_device_name(device)
     results = {"device": name, "quick": args.quick}
-    training = partial(benchmark.training, args.num_envs or (_CPU_ENVS if device == "cpu" else _CUDA_ENVS), device)
+    count = args.num_envs or (_CPU_ENVS if device == "cpu" else _CUDA_ENVS)
+    arguments = {"training": (count, device), "imagenav": (device,)}
     args.json.parent.mkdir(parents=True, exist_ok=True)
     for section in args.only or _SECTIONS:
         say(f"\n{section.capitalize()}, on {name}")
-        results |= (training if section == "training" else getattr(benchmark, section))(args.quick, say)
+        results |= getattr(benchmark, section)(*arguments.get(section, ()), args.quick, say)
         args.json.write_text(json.dumps(results, indent=1))
     say(f"Wrote {args.json}")

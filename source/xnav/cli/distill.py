@@ -7,7 +7,7 @@ Settings take overrides, such as student.memory_gb=8 or presets=paper. Ctrl-C sa
 import argparse
 from pathlib import Path
 
-from xnav.cli._options import add_seed_and_device, add_training_options, command_line, say
+from xnav.cli._options import add_seed_and_device, add_training_options, say
 from xnav.errors import XNavError
 
 _CUDA_ROBOTS, _CPU_ROBOTS = 2048, 1024
@@ -51,5 +51,5 @@ def run(args: argparse.Namespace) -> int:
     experts = distillation.load_experts(student.experts) if settings.dagger_iterations else []
     with join(args.device) as ranks:
         robots = args.num_envs or (_CPU_ROBOTS if ranks.device == "cpu" else _CUDA_ROBOTS)
-        stage = {"command": command_line("distill"), "seed": args.seed}
+        stage = {"command": args.command, "seed": args.seed}
         return distillation.distill(student, experts, robots, stage, Run(args.log_dir, args.run_name, ranks, say))

@@ -2,7 +2,8 @@
 
 A verb is a module `xnav/cli/VERB.py`: its docstring is its help, `add_arguments(parser)` declares its options, and
 `run(args)` returns an exit status or None. It imports heavy libraries inside `run`, so that `--help` stays quick.
-A verb that takes KEY=VALUE words declares the positional `overrides` with `nargs="*"`.
+A verb that takes KEY=VALUE words declares the positional `overrides` with `nargs="*"`. `args.command` is
+the whole command, for the record that a checkpoint keeps.
 """
 
 import argparse
@@ -50,8 +51,7 @@ def verbs() -> dict[str, Path]:
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     try:
-        verb = words[0] if words and words[0] in verbs() else _choose_verb(words)
-        return _run(verb, words[1:])
+        return run_verb(words)
     except SystemExit as stop:
         if isinstance(stop.code, int):
             return stop.code
@@ -105,7 +105,13 @@ def _choose_verb(words: list[str]) -> str:
     return str(parser.parse_args(words[:1] or ["--help"]).verb)
 
 
-def _run(verb: str, words: list[str]) -> int:
+def run_verb(words: list[str]) -> int:
+    args = parse(words)
+    return args.run(args) or 0
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    verb = words[0] if words and words[0] in verbs() else _choose_verb(words)
     module = importlib.import_module(f"xnav.cli.{verb}")
     parser = _Parser(
         prog=f"xnav {verb}",
@@ -115,4 +121,5 @@ def _run(verb: str, words: list[str]) -> int:
     )
     module.add_arguments(parser)
     parser.add_argument("--headless", action="store_true", help="accepted as in Isaac Lab; no verb needs a display")
-    return module.run(parser.parse_intermixed_args(words)) or 0
+    parser.set_defaults(run=module.run, command=shlex.join(["xnav", *words]))
+    return parser.parse_intermixed_args(words[1:])

@@ -1,13 +1,13 @@
 """Run one of the studies, and write its tables, plots and page.
 
-configs/studies/NAME.yaml sets it, and takes overrides such as episodes=400. Finished parts are kept under --log_dir,
-so the same command goes on after Ctrl-C.
+configs/studies/NAME.yaml sets it, and takes overrides such as exam.episodes=400. Finished parts are kept under
+--log_dir, so the same command goes on after Ctrl-C.
 """
 
 import argparse
 from pathlib import Path
 
-from xnav.cli._options import add_seed_and_device, command_line, say
+from xnav.cli._options import add_seed_and_device, say
 from xnav.errors import XNavError
 from xnav.studies.catalog import Study, study_names
 
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     if cells.device == "cpu" and not args.quick:
         say("This size is meant for a GPU. On a CPU, use --quick.")
     findings = study.module.run(study.settings, cells)
-    written = publish(study, findings, cells, {"command": command_line("study"), "quick": args.quick}, path)
+    written = publish(study, findings, cells, {"command": args.command, "quick": args.quick}, path)
     for table in findings.tables.values():
         say(f"\n{table.text()}")
     say(f"\nWrote {', '.join(map(str, written))}")

@@ -10,8 +10,8 @@ import json
 from pathlib import Path
 
 from xnav.cli import _image_goal
-from xnav.cli._options import add_override, add_seed_and_device, add_training_options, command_line, positive, say
-from xnav.errors import XNavError
+from xnav.cli._options import add_override, add_seed_and_device, add_training_options, positive, say
+from xnav.errors import NothingLeft, XNavError
 
 _CUDA_ENVS, _MUJOCO_ENVS, _SLOW_ENVS = 4096, 1024, 512
 
@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
     settings.agent.max_iterations = args.max_iterations or settings.agent.max_iterations
     first = earlier.content["iteration"] if earlier and args.checkpoint else 0
     if first >= settings.agent.max_iterations:
-        raise XNavError(f"the checkpoint has had {first} iterations; give a larger --max_iterations to go on")
+        raise NothingLeft(f"the checkpoint has had {first} iterations; give a larger --max_iterations to go on")
 
     with join(args.device, settings.physics) as ranks:
         run = Run(root, args.run_name, ranks, say)
@@ -85,5 +85,5 @@ def run(args: argparse.Namespace) -> int:
         run.say(f"Building {count:,} different robots for {args.task}, on {settings.physics} and {ranks.device}.")
         if slow:
             run.say("The first start compiles kernels for minutes. On a CPU, physics=mujoco is several times faster.")
-        stage = {"command": command_line("train"), "seed": args.seed}
+        stage = {"command": args.command, "seed": args.seed}
         return train_expert(args.task, settings, count, stage, earlier, first, run)

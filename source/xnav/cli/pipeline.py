@@ -1,0 +1,87 @@
+"""Train the three experts, distil them and export the general policy, in one resumable command.
+
+Overrides are those of train and distill, such as physics=mujoco or student.memory_gb=8. After Ctrl-C, the same command
+goes on where it stopped.
+"""
+
+import argparse
+import json
+import os
+import time
+from pathlib import Path
+
+from xnav.cli._options import add_seed_and_device, env_count, say
+from xnav.cli.main import run_verb
+from xnav.errors import NothingLeft, XNavError
+
+_VERSION = 1
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--log_dir",
+        type=Path,
+        default=Path("logs/pipeline"),
+        help="for every stage's checkpoints, and general.onnx (default: %(default)s)",
+    )
+    parser.add_argument("--num_envs", type=env_count, help="robots at once (default: what suits each stage)")
+    add_seed_and_device(parser)
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+
+
+def _record(path: Path, args: argparse.Namespace) -> dict:
+    """Which stages are done, and the seconds that each has had."""
+    asked = {"format_version": _VERSION, "seed": args.seed, "overrides": args.overrides}
+    if not path.exists():
+        return asked | {"done": [], "seconds": {}}
+    try:
+        record = json.loads(path.read_bytes())
+        changed = [key for key, value in asked.items() if record[key] != value]
+    except (ValueError, KeyError, TypeError) as error:
+        raise XNavError(f"{path} is damaged; start again in another --log_dir") from error
+    if changed:
+        raise XNavError(f"{path.parent} was begun with {changed[0]} {record[changed[0]]}; give another --log_dir")
+    return dict(record)
+
+
+def run(args: argparse.Namespace) -> int:
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        raise XNavError("under torchrun, run train and distill themselves")
+    from xnav.learning.checkpoints import replacing
+    from xnav.learning.run import latest_checkpoint
+    from xnav.learning.student_settings import load_student_settings
+    from xnav.tasks.settings import load_settings, task_names
+
+    for_student = [word for word in args.overrides if word.startswith(("student", "presets="))]
+    for_experts = [word for word in args.overrides if not word.startswith("student")]
+    # A mistyped setting must not surface an hour in.
+    load_student_settings(for_student)
+    for task in task_names():
+        load_settings(task, for_experts)
+    root, record = args.log_dir, _record(path := args.log_dir / "pipeline.json", args)
+    shared = [f"--{name}={value}" for name in ("seed", "device", "num_envs") if (value := getattr(args, name))]
+
+    def words(stage: str) -> list[str]:
+        if stage == "export":
+            return ["export", f"--policy={latest_checkpoint(root / 'distill')}", f"--out={root / 'general.onnx'}"]
+        resume = ["--checkpoint=latest"] * any((root / stage).glob("*/model_*.pt"))
+        if stage == "distill":
+            experts = (f"--expert={latest_checkpoint(root / task)}" for task in task_names())
+            return ["distill", f"--log_dir={root / stage}", *experts, *shared, *resume, *for_student]
+        return ["train", f"--task={stage}", f"--log_dir={root}", *shared, *resume, *for_experts]
+
+    for stage in (name for name in [*task_names(), "distill", "export"] if name not in record["done"]):
+        say(f"\n{stage}")
+        started = time.monotonic()
+        try:
+            status = run_verb(words(stage))
+        except NothingLeft:
+            status = 0
+        record["seconds"][stage] = record["seconds"].get(stage, 0) + time.monotonic() - started
+        record["done"] += [stage] * (not status)
+        with replacing(path) as draft:
+            draft.write_text(json.dumps(record, indent=1))
+        if status:
+            return status
+    say(f"\n{root / 'general.onnx'} took {sum(record['seconds'].values()) / 60:.1f} minutes in all.")
+    return 0
