@@ -29,6 +29,7 @@ _VERBS = {
     "generate --count {n} --out {n}": 64,
     "evaluate --policy expert --robot wheeled --sim mujoco --episodes {n}": 20,
     "evaluate --policy general --robot quad-small --episodes {n}": 20,
+    "evaluate --task ImageNav-Large --episodes {n}": 20,
     "play --task Nav-Quad-Small --video --episodes {n}": 1,
     "distill --num_envs {n} student.wayfinder_iterations=2 student.dagger_iterations=2": 100,
     "export": 0,
@@ -39,7 +40,7 @@ _VERBS = {
 
 def _call(target: str, *arguments: Any) -> Figures:
     module, name = target.split(":")
-    figures: Figures = getattr(importlib.import_module(f"xnav.evaluation.{module}"), name)(*arguments)
+    figures: Figures = getattr(importlib.import_module(f"xnav.{module}"), name)(*arguments)
     return figures | {"peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
 
 
@@ -51,12 +52,12 @@ def _apart(target: str, *arguments: Any) -> Figures:
 def training(num_envs: int, device: str, quick: bool, say: Say) -> Figures:
     common = (num_envs, device, 8.0 if quick else 30.0)
     runs: dict[str, tuple[Any, ...]] = {
-        "stock": ("training_speed:stock", *common),
-        "flat": ("training_speed:ours", *common, "newton_mjwarp", 0),
-        "rough": ("training_speed:ours", *common, "newton_mjwarp", 1),
+        "stock": ("evaluation.training_speed:stock", *common),
+        "flat": ("evaluation.training_speed:ours", *common, "newton_mjwarp", 0),
+        "rough": ("evaluation.training_speed:ours", *common, "newton_mjwarp", 1),
     }
     if device == "cpu":
-        runs["flat_mujoco"] = ("training_speed:ours", *common, "mujoco", 0)
+        runs["flat_mujoco"] = ("evaluation.training_speed:ours", *common, "mujoco", 0)
     figures = {}
     for name, job in runs.items():
         figures[name] = run = _apart(*job)
@@ -69,10 +70,19 @@ def training(num_envs: int, device: str, quick: bool, say: Say) -> Figures:
 
 
 def navigator(quick: bool, say: Say) -> Figures:
-    figures = _apart("runtime_speed:navigator", 200 if quick else 2000)
+    figures = _apart("evaluation.runtime_speed:navigator", 200 if quick else 2000)
     for name, step in figures["steps"].items():
         say(f"{name:<34} median {step['median_ms']:.2f} ms, 99th percentile {step['p99_ms']:.2f} ms")
     return {"navigator": figures}
+
+
+def imagenav(device: str, quick: bool, say: Say) -> Figures:
+    figures = _apart("imagenav.speed:measure", device, 5.0 if quick else 20.0)
+    stages = ", ".join(f"{name} {rate:,.0f}" for name, rate in figures["stages"].items())
+    say(f"Training, rendering included: {figures['frames_per_second']:,.0f} frames/s ({stages})")
+    for size, milliseconds in figures["step_ms"].items():
+        say(f"ImageNavigator, an image of {size}: median {milliseconds:.1f} ms")
+    return {"imagenav": figures}
 
 
 def go2(quick: bool, say: Say) -> Figures:

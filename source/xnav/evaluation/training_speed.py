@@ -16,7 +16,7 @@ from xnav.tasks.simulation import choose_device, simulate
 from xnav.tasks.task import NavTask
 
 
-def _rate(iterate: Callable[[], object], steps_each: int, seconds: float, device: str) -> float:
+def rate(iterate: Callable[[], object], steps_each: int, seconds: float, device: str) -> float:
     def finish() -> float:
         if device != "cpu":
             torch.cuda.synchronize(device)
@@ -41,9 +41,9 @@ def ours(num_envs: int, device: str, seconds: float, physics: str, rough_share: 
     trainer.load(expert.content, with_optimizer=False)
     with simulate(task, physics) as step:
         start_up, iterations = time.perf_counter() - started, trainer.iterations(step)
-        rate = _rate(lambda: next(iterations), num_envs * settings.agent.num_steps_per_env, seconds, device)
+        speed = rate(lambda: next(iterations), num_envs * settings.agent.num_steps_per_env, seconds, device)
     work = {"physics_step_s": settings.env.physics_dt, "observations": task.observation_sizes}
-    return {"steps_per_second": rate, "start_up_s": start_up, "settings": work | plain(settings.agent)}
+    return {"steps_per_second": speed, "start_up_s": start_up, "settings": work | plain(settings.agent)}
 
 
 def stock(num_envs: int, device: str, seconds: float) -> dict[str, Any]:
@@ -59,5 +59,5 @@ def stock(num_envs: int, device: str, seconds: float) -> dict[str, Any]:
             "num_learning_epochs": config["algorithm"]["num_learning_epochs"],
         }
         runner = OnPolicyRunner(env, config, log_dir=None, device=device)
-        rate = _rate(lambda: runner.learn(1), num_envs * config["num_steps_per_env"], seconds, device)
-    return {"steps_per_second": rate, "settings": work}
+        speed = rate(lambda: runner.learn(1), num_envs * config["num_steps_per_env"], seconds, device)
+    return {"steps_per_second": speed, "settings": work}

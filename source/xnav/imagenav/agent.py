@@ -42,6 +42,7 @@ class Agent(nn.Module, ABC):
 MOTION = 6
 CUES = len(Action) + MOTION + SUMMARY + GLANCE + PATCHES
 HIDDEN = 128
+_SHARPEN = 2
 
 
 class Mind(nn.Module):
@@ -62,7 +63,7 @@ class QuickAgent(Agent):
     def __init__(self, settings: QuickSettings) -> None:
         super().__init__()
         self.eyes, self.matcher, self.mind = Eyes(), Matcher(), Mind()
-        self.stop_confidence = settings.stop_confidence
+        self.settings = settings
 
     def encode(self, image: Tensor) -> Tensor:
         return self.eyes(image).flat()
@@ -86,8 +87,9 @@ class QuickAgent(Agent):
         hidden = mind.remember(read := mind.read(cues), hidden)
         logits = mind.act(mind.head(torch.cat([hidden, read], 1)))
         # One wrong stop loses the episode, so stopping is a decision and not a draw.
-        stop = (torch.sigmoid(logits[:, Action.STOP :]) > self.stop_confidence).float()
-        return torch.cat([(1 - stop) * (2 * logits[:, : Action.STOP]).softmax(1), stop], 1), hidden
+        stop = (torch.sigmoid(logits[:, Action.STOP :]) > self.settings.stop_confidence).float()
+        moves = _SHARPEN * (logits[:, : Action.STOP] + logits.new_tensor([self.settings.forward_bias, 0, 0]))
+        return torch.cat([(1 - stop) * moves.softmax(1), stop], 1), hidden
 
     def decide(self, view: Tensor, goal: Tensor, last_action: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         probabilities, hidden = self.think(self.cues(view, goal, last_action, state[:, HIDDEN:]), state[:, :HIDDEN])

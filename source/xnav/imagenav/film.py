@@ -30,8 +30,8 @@ def _map(record: ImageRecord) -> Image.Image:
         return pixels(place[:2] + radius * np.array([[-1, 1], [1, -1]]))
 
     def view(pose: np.ndarray, colour: str) -> None:
-        angles = np.degrees(-pose[2] + record.body[FOV] * np.array([-0.5, 0.5]))
-        draw.pieslice(round_about(pose, 0.8), *angles, outline=colour)
+        first, last = np.degrees(-pose[2] + record.body[FOV] * np.array([-0.5, 0.5]))
+        draw.pieslice(round_about(pose, 0.8), first, last, outline=colour)
 
     draw.ellipse(round_about(record.goal, SUCCESS_M), fill="#fbe9a9")
     for (left, bottom), (right, top) in zip(low, high, strict=True):

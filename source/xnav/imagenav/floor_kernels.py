@@ -17,7 +17,7 @@ UNIT_M = 0.005
 UNREACHED = 1e6
 _SAMPLE_M = 0.035
 _SUBSTEP_M = 0.025
-_SETTLED_M = 0.004
+_SETTLED_M = 0.002
 _ATTEMPTS = 400
 _OPEN_VIEW_M = 1.0
 
@@ -151,12 +151,14 @@ def flood(r: Robots, n: int, grid: wp.array2d[wp.uint8], field: wp.array2d[float
             a = i + wp.where(k < 2, 2 * k - 1, 0)
             b = j + wp.where(k < 2, 0, 2 * k - 5)
             room = UNIT_M * float(grid[a, b])
-            if room >= radius and field[a, b] > field[i, j]:
-                u, v = wp.min(field[a - 1, b], field[a + 1, b]), wp.min(field[a, b - 1], field[a, b + 1])
+            if room >= radius and field[a, b] > field[i, j] + 0.7 * CELL_M:
+                # The front comes between this node and the lower of the two beside it.
+                beside = wp.min(field[i + b - j, j + a - i], field[i + j - b, j + i - a])
                 cost = CELL_M * slowness(room, comfort)
-                value = wp.min(u, v) + cost
-                if wp.abs(u - v) < cost:
-                    value = 0.5 * (u + v + wp.sqrt(2.0 * cost * cost - (u - v) * (u - v)))
+                drop = wp.max(field[i, j] - beside, 0.0)
+                value = beside + 1.41421 * cost
+                if drop < 0.70711 * cost:
+                    value = field[i, j] + wp.sqrt(cost * cost - drop * drop)
                 if value < field[a, b] - _SETTLED_M:
                     field[a, b] = value
                     if queued[a, b] == wp.uint8(0):

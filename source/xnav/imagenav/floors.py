@@ -93,7 +93,7 @@ class Floors:
     def rectangles(self, scene: int, level: int) -> list[list[float]]:
         """Where nothing can stand, as x, y, length, width and yaw."""
         blocked = self._clearance[scene, level].cpu().numpy() * UNIT_M < CELL_M / 2
-        found, since = [], dict[tuple[int, int], int]()
+        found, since = [], dict[tuple[int, ...], int]()
         for i, row in enumerate([*blocked, np.zeros(1, bool)]):
             spans = set(map(tuple, np.flatnonzero(np.diff(row, prepend=False, append=False)).reshape(-1, 2).tolist()))
             found += [(since.pop(span), span[0], i, span[1]) for span in sorted(since.keys() - spans)]

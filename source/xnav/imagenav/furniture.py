@@ -16,12 +16,12 @@ Build = Callable[[np.random.Generator, float, float], Iterator[Box]]
 
 def paint(rng: np.random.Generator, saturation: float = 0.9, darkest: float = 0.2, patterned: float = 0.4) -> Paint:
     red, green, blue = textures.colour(rng, saturation, darkest)
-    texture = rng.choice(textures.PATTERNS) if rng.random() < patterned else textures.PLAIN
+    texture = int(rng.choice(textures.PATTERNS)) if rng.random() < patterned else textures.PLAIN
     return red, green, blue, texture, rng.uniform(0.8, 2.0)
 
 
 def picture(rng: np.random.Generator, size: float) -> Paint:
-    return 1, 1, 1, rng.choice(textures.PICTURES), size
+    return 1, 1, 1, int(rng.choice(textures.PICTURES)), size
 
 
 def _legs(length: float, width: float, top: float, finish: Paint) -> Iterator[Box]:
@@ -30,7 +30,7 @@ def _legs(length: float, width: float, top: float, finish: Paint) -> Iterator[Bo
 
 
 def _table(rng: np.random.Generator, length: float, width: float) -> Iterator[Box]:
-    finish, top = paint(rng), rng.choice([0.48, 0.76])
+    finish, top = paint(rng), float(rng.choice([0.48, 0.76]))
     yield from _legs(length, width, top - 0.05, finish)
     yield 0, 0, length, width, top - 0.05, top, *finish
     yield rng.uniform(-0.3, 0.3) * length, 0, *rng.uniform(0.1, 0.35, 2), top, top + rng.uniform(0.1, 0.4), *paint(rng)

@@ -49,6 +49,7 @@ def _unit(x: Tensor, y: Tensor, floor: float) -> tuple[Tensor, Tensor]:
 
 class Matcher(nn.Module):
     offsets: Tensor
+    last: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -87,7 +88,8 @@ class Matcher(nn.Module):
             return (weights[:, None] * torch.stack(values, 1)).sum(2)
 
         mx, my, mpx, mpy = mean(two, x, y, px, py)[..., None].unbind(1)
-        by_shape = _unit(*mean(two, *_turn_between(px - mpx, py - mpy, x - mx, y - my)).unbind(1), 0.01)
+        along, across = mean(two, *_turn_between(px - mpx, py - mpy, x - mx, y - my)).unbind(1)
+        by_shape = _unit(along, across, 0.01)
         votes = torch.cat([mean(one, *by_normal), torch.stack(by_shape, 1), mean(three, *by_bearing)], 1)
         blend = self.blend(torch.cat([overall, votes], 1))
         turn = (votes.view(-1, 3, 2) * blend[:, :3, None].softmax(1)).sum(1) + 0.2 * blend[:, 3:]

@@ -51,7 +51,9 @@ class _Actor(RNNModel):
     def get_latent(self, obs: TensorDict, masks: Tensor | None = None, hidden_state: Any = None) -> Tensor:
         # An update pads its sequences, and the encoder is too dear to run on padding.
         real = obs if masks is None else obs[masks]
-        latent = self.agent.latent(*(self.agent.encode(real[name]) for name in ("image", "goal")), real["last_action"])
+        latent = self.agent.latent(
+            self.agent.encode(real["image"]), self.agent.encode(real["goal"]), real["last_action"]
+        )
         if masks is None:
             return self.rnn(latent)[0]
         return self.rnn(

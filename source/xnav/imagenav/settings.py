@@ -29,11 +29,13 @@ class RewardSettings:
 @dataclass(frozen=True)
 class QuickSettings:
     sight_iterations: NonNegativeInt = 500
-    dagger_iterations: NonNegativeInt = 300
+    dagger_iterations: NonNegativeInt = 220
     learning_rate: PositiveFloat = 4e-3
     memory_gb: PositiveFloat = 1.0
-    stop_confidence: Annotated[float, Field(gt=0, lt=1)] = 0.93
+    stop_confidence: Annotated[float, Field(gt=0, lt=1)] = 0.85
     """The policy stops when it is this sure that it has arrived."""
+    forward_bias: float = 0.6
+    """Added to the logit of a step forward. Whoever is unsure of the best way should walk on, not turn on the spot."""
 
 
 @dataclass(frozen=True)

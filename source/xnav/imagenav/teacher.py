@@ -22,7 +22,7 @@ _GLIMPSE = 0.15
 """The share of the photo's patches that must be in view."""
 _THERE_M = 0.4
 _TEMPERATURE_M = 0.03
-_REVERSAL_M = (0.12, 0.05)
+_REVERSAL_M = (0.5, 0.08)
 """The cost of undoing the last turn, while exploring and while heading for the goal. It stops dithering."""
 
 

@@ -32,7 +32,7 @@ SPOTS = 20
 """Places scattered over a house. Exploring is walking until each has been within sight."""
 _COMFORT_M = 0.55
 _SIGHT_M = 3.5
-_LOOK_M = 0.9
+_LOOK_M, _ROAM_M = 0.9, 4.0
 _PATIENCE = 40
 """Steps for which the teacher still heads for a goal that is out of sight again."""
 
@@ -54,17 +54,27 @@ def _in_sight(walls: wp.array2d[wp.uint8], p: wp.vec2, q: wp.vec2) -> bool:
 
 
 @wp.func
-def _worth(grid: wp.array2d[wp.uint8], field: wp.array2d[float], p: wp.vec2, yaw: float, radius: float, step: float):
-    """How far the field falls on the best walk along `yaw`, less half of that walk's cost."""
+def _worth(
+    grid: wp.array2d[wp.uint8],
+    field: wp.array2d[float],
+    p: wp.vec2,
+    yaw: float,
+    radius: float,
+    step: float,
+    roam: float,
+):
+    """How far the field falls on the best walk along `yaw`, less half of that walk's cost, plus `roam` for each metre
+    that the way is open."""
     way, best, spent = heading(yaw), float(UNREACHED), float(0.0)
-    free, stride = run(grid, p, way, radius, _LOOK_M), step * wp.ceil(0.1 / step)
+    open_m, stride = run(grid, p, way, radius, wp.where(roam > 0.0, _ROAM_M, _LOOK_M)), step * wp.ceil(0.1 / step)
+    free = wp.min(open_m, _LOOK_M)
     if free < 0.04:
         return -best
     for k in range(wp.max(int(free / stride), 1)):
         gone = wp.min(stride * float(k + 1), free)
         spent += wp.min(stride, free) * slowness(gap(grid, p + gone * way), _COMFORT_M)
         best = wp.min(best, read(field, p + gone * way) + 0.5 * spent)
-    return read(field, p) - best - wp.where(free < step, 0.15, 0.0)
+    return read(field, p) - best - wp.where(free < step, 0.15, 0.0) + roam * open_m
 
 
 @wp.kernel
@@ -111,12 +121,14 @@ def advise(
             count = source(r, n, grid, field, goal, 0)
         flood(r, n, grid, field, count, _COMFORT_M)
 
-    # Only the headings that whole turns reach are weighed.
-    costs[n, 0] = -_worth(grid, field, p, yaw, radius, step)
+    # An explorer takes any open way in front of it over a better one behind, which a student could not know of.
+    roam, turning = wp.where(noticed > 0, 0.0, 0.15), wp.where(noticed > 0, 0.15, 0.5)
+    costs[n, 0] = -_worth(grid, field, p, yaw, radius, step, roam)
     for side in range(2):
         best = float(UNREACHED)
+        # Only the headings that whole turns reach are weighed.
         for k in range(int(4.2 / turn)):
             angle = turn * float(k + 1)
-            worth = _worth(grid, field, p, yaw + wp.where(side == 0, angle, -angle), radius, step)
-            best = wp.min(best, 0.03 + 0.08 * angle - worth)
+            worth = _worth(grid, field, p, yaw + wp.where(side == 0, angle, -angle), radius, step, roam)
+            best = wp.min(best, 0.03 + turning * angle - worth)
         costs[n, 1 + side] = best

@@ -31,7 +31,8 @@ def _pattern(rng: np.random.Generator) -> np.ndarray:
 def _picture(rng: np.random.Generator) -> np.ndarray:
     palette = np.array([colour(rng, 1.0, 0.15) for _ in range(rng.integers(2, 6))])
     resample = Image.Resampling.NEAREST if rng.random() < 0.4 else Image.Resampling.BICUBIC
-    return palette[np.argmax([_blotches(rng, *rng.integers(2, 6, 2).tolist(), resample) for _ in palette], 0)]
+    sizes = (rng.integers(2, 6, 2).tolist() for _ in palette)
+    return palette[np.argmax([_blotches(rng, columns, rows, resample) for columns, rows in sizes], 0)]
 
 
 def draw_textures(rng: np.random.Generator) -> list[np.ndarray]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from xnav.errors import XNavError
+from xnav.errors import NothingLeft
 from xnav.imagenav import imitation, sightseeing
 from xnav.imagenav.agent import QuickAgent
 from xnav.imagenav.checkpoint import Trained
@@ -42,6 +42,7 @@ def start_stage(
         from xnav.imagenav.ppo import reinforce
 
         return reinforce(trained, ImageNavTask(settings, site, robots, rng), ranks), robots * settings.vit.steps
+    agent.settings = settings.quick
     if name == "sight":
         return sightseeing.teach_sight(agent, site, settings, rng, robots, span, ranks), robots * sightseeing.PHOTOS
     return imitation.teach_mind(agent, ImageNavTask(settings, site, robots, rng), span, ranks), robots * imitation.STEPS
@@ -52,7 +53,7 @@ def train(trained: Trained, robots: int, stage: dict[str, Any], run: Run) -> int
     totals, ranks = stages(trained.settings), run.ranks
     spans = {name: span for name, total in totals.items() if (span := range(trained.done.get(name, 0), total))}
     if not spans:
-        raise XNavError("every iteration is done; ask for more, or start anew with --init")
+        raise NothingLeft("every iteration is done; ask for more, or start anew with --init")
 
     def save(name: str, frames_each: int, iteration: int) -> Path:
         trained.done[name], trained.history[-1]["steps"] = iteration, (iteration - spans[name].start) * frames_each

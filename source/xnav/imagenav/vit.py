@@ -73,6 +73,9 @@ class VitAgent(Agent):
         return torch.cat([self.fuse(both), last_action], 1)
 
     def decide(self, view: Tensor, goal: Tensor, last_action: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        hidden, cell = state.unflatten(1, (2, LAYERS, -1)).permute(1, 2, 0, 3).contiguous().unbind(0)
-        out, after = self.lstm(self.latent(view, goal, last_action)[None], (hidden, cell))
-        return self.head(out[0]).softmax(1), torch.cat(after).transpose(0, 1).flatten(1)
+        # Cell by cell, because the whole LSTM does not export with a batch of any size.
+        out, parts = self.latent(view, goal, last_action), list(state.chunk(2 * LAYERS, 1))
+        for i, weights in enumerate(self.lstm.all_weights):
+            parts[i], parts[LAYERS + i] = torch.lstm_cell(out, (parts[i], parts[LAYERS + i]), *weights)  # type: ignore[misc]
+            out = parts[i]
+        return self.head(out).softmax(1), torch.cat(parts, 1)

@@ -98,7 +98,8 @@ def _success(scores: Scores, among: Any = slice(None)) -> Estimate | None:
 
 
 def _by_quarter(name: str, column: int, runs: dict[str, Scores]) -> Table:
-    edges, rows = np.linspace(*load_bodies("large").ranges(PARAMETERS[column])[0], QUARTERS + 1), []
+    low, high = load_bodies("large").ranges(PARAMETERS[column])[0]
+    edges, rows = np.linspace(low, high, QUARTERS + 1), []
     for quarter in range(QUARTERS):
         row: dict[str, Entry] = {name: f"{edges[quarter]:.3g} to {edges[quarter + 1]:.3g}"}
         for policy, scores in runs.items():
