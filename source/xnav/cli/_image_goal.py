@@ -38,7 +38,7 @@ def is_task(task: str | None) -> bool:
 
 def is_policy(policy: str | None) -> bool:
     path = Path(policy or "")
-    if not path.is_file():
+    if not path.suffix or not path.is_file():
         return is_task(policy) and not path.suffix
     if path.suffix.lower() == ".onnx":
         from xnav.runtime.policy import Policy

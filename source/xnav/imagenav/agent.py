@@ -43,6 +43,7 @@ MOTION = 6
 CUES = len(Action) + MOTION + SUMMARY + GLANCE + PATCHES
 HIDDEN = 128
 _SHARPEN = 2
+_LATE_STEPS = 1000
 
 
 class Mind(nn.Module):
@@ -58,7 +59,7 @@ class Mind(nn.Module):
 
 
 class QuickAgent(Agent):
-    state_size, memory = HIDDEN + SIGHT_SIZE, slice(HIDDEN)
+    state_size, memory = HIDDEN + 1 + SIGHT_SIZE, slice(HIDDEN)
 
     def __init__(self, settings: QuickSettings) -> None:
         super().__init__()
@@ -82,15 +83,17 @@ class QuickAgent(Agent):
         summary = self.matcher(Sight.of_flat(goal), now).summary()
         return torch.cat([2 * last_action, motion, summary, now.glance, 0.5 * now.geometry[:, 5]], 1)
 
-    def think(self, cues: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        mind = self.mind
+    def think(self, cues: Tensor, hidden: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
+        mind, s = self.mind, self.settings
         hidden = mind.remember(read := mind.read(cues), hidden)
         logits = mind.act(mind.head(torch.cat([hidden, read], 1)))
         # One wrong stop loses the episode, so stopping is a decision and not a draw.
-        stop = (torch.sigmoid(logits[:, Action.STOP :]) > self.settings.stop_confidence).float()
-        moves = _SHARPEN * (logits[:, : Action.STOP] + logits.new_tensor([self.settings.forward_bias, 0, 0]))
+        needed = s.stop_confidence + (s.late_stop_confidence - s.stop_confidence) * (steps / _LATE_STEPS).clamp(max=1)
+        stop = (torch.sigmoid(logits[:, Action.STOP :]) > needed).float()
+        moves = _SHARPEN * (logits[:, : Action.STOP] + logits.new_tensor([s.forward_bias, 0, 0]))
         return torch.cat([(1 - stop) * moves.softmax(1), stop], 1), hidden
 
     def decide(self, view: Tensor, goal: Tensor, last_action: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        probabilities, hidden = self.think(self.cues(view, goal, last_action, state[:, HIDDEN:]), state[:, :HIDDEN])
-        return probabilities, torch.cat([hidden, view], 1)
+        hidden, steps, last_view = state.split([HIDDEN, 1, SIGHT_SIZE], 1)
+        probabilities, hidden = self.think(self.cues(view, goal, last_action, last_view), hidden, steps)
+        return probabilities, torch.cat([hidden, steps + 1, view], 1)

@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from xnav.errors import XNavError
 from xnav.paths import CONFIGS
@@ -23,7 +25,16 @@ _LIMITS = {
     "tilt": (-60.0, 60.0),
     "fov": (10.0, 160.0),
 }
-Spread = float | list[Range]
+
+
+def _as_ranges(value: Any) -> Any:
+    """One value, or one range, as a list of ranges."""
+    if not isinstance(value, list | tuple):
+        return [[value, value]]
+    return value if any(isinstance(part, list | tuple) for part in value) else [value]
+
+
+Spread = Annotated[list[Range], BeforeValidator(_as_ranges)]
 
 
 @dataclass(frozen=True)
@@ -38,13 +49,12 @@ class Bodies:
     def __post_init__(self) -> None:
         for name, (low, high) in _LIMITS.items():
             ranges = self.ranges(name)
-            if not ranges.size or ranges.min() < low or ranges.max() > high:
+            if ranges.min() < low or ranges.max() > high:
                 raise XNavError(f"{name} must be from {low:g} to {high:g}, in metres or degrees")
 
     def ranges(self, name: str) -> np.ndarray:
         """`[n, 2]`."""
-        value = getattr(self, name)
-        return np.array(value if isinstance(value, list) else [[value, value]], dtype=float)
+        return np.array(getattr(self, name))
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """`[count, 6]`. The first rows are the same whatever the count."""
@@ -55,6 +65,11 @@ class Bodies:
             part = np.searchsorted(ends, column * ends[-1])
             column[:] = (high[part] - (ends[part] - column * ends[-1])).clip(min=low[part])
         return rows / SHOWN_UNITS
+
+    def draw_cameras(self, rng: np.random.Generator, bodies: np.ndarray, share: float) -> np.ndarray:
+        """`[n, 3]`: each body's own camera, but for a `share` whose parameters are each likely to be redrawn."""
+        redrawn = (rng.random((len(bodies), 1)) < share) & (rng.random(bodies.shape) < 2 / 3)
+        return np.where(redrawn, self.draw(rng, len(bodies)), bodies)[:, CAMERA]
 
 
 PARAMETERS = [field.name for field in fields(Bodies)]

@@ -1,4 +1,4 @@
-"""The image-goal tasks as Gymnasium vector environments. Like Isaac Lab's, they take and give torch tensors."""
+"""The image-goal tasks as Gymnasium environments. Like Isaac Lab's, each is a batch, on torch tensors."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import torch
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from xnav.contract.image_goal import Action
@@ -17,7 +17,8 @@ from xnav.seeds import Draw, Stream, generator
 from xnav.tasks.simulation import choose_device
 
 
-class ImageNavEnv(VectorEnv):
+class ImageNavEnv(gym.Env):
+    is_vector_env = True
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
     def __init__(

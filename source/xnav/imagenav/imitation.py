@@ -45,7 +45,7 @@ class Lessons:
         views, going = walkers.look(walkers.everyone), (walkers.steps > 0)[:, None]
         view = in_slices(agent.encode, views.image)
         cues = in_slices(agent.cues, view, self._goal, walkers.last_action, self._last_view)
-        (chances, self._hidden), self._last_view = agent.think(cues, self._hidden * going), view
+        (chances, self._hidden), self._last_view = agent.think(cues, self._hidden * going, walkers.steps[:, None]), view
         advice, done = teacher.advise(views)
         offset = rotate(walkers.goal[:, :2] - walkers.pose[:, :2], -walkers.pose[:, 2])
         turn = walkers.goal[:, 2:] - walkers.pose[:, 2:]
@@ -88,7 +88,7 @@ def mind_loss(mind: Mind, rows: dict[str, Tensor], log: dict[str, Tensor]) -> Te
     foreseeing = (taken[..., :1] * (ahead - motion).abs() + sign.abs() * (turning - mirrored).abs()).mean()
     losses = {"steering": steering, "stopping": stopping, "locating": locating, "foreseeing": foreseeing}
     log |= {f"Loss/{name}": value.detach() for name, value in losses.items()}
-    return steering + 1.5 * stopping + locating + foreseeing
+    return steering + 1.5 * stopping + locating + 2 * foreseeing
 
 
 def teach_mind(agent: QuickAgent, task: ImageNavTask, span: range, ranks: Ranks) -> Iterator[dict[str, float]]:

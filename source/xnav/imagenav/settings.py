@@ -34,6 +34,8 @@ class QuickSettings:
     memory_gb: PositiveFloat = 1.0
     stop_confidence: Annotated[float, Field(gt=0, lt=1)] = 0.85
     """The policy stops when it is this sure that it has arrived."""
+    late_stop_confidence: Annotated[float, Field(gt=0, lt=1)] = 0.4
+    """What that has fallen to after 1,000 steps. A photo from another camera never makes it very sure."""
     forward_bias: float = 0.6
     """Added to the logit of a step forward. Whoever is unsure of the best way should walk on, not turn on the spot."""
 
@@ -65,8 +67,8 @@ class ImageNavSettings:
     """A GLB file or a folder of them, to train in, in place of generated houses."""
     path_length: Range = (1.5, 8.0)
     max_steps: PositiveInt = 300
-    other_camera_share: Annotated[float, Field(ge=0, le=1)] = 0.2
-    """Of goal photos, those taken by another of the bodies, not by the robot's own camera."""
+    other_camera_share: Annotated[float, Field(ge=0, le=1)] = 0.55
+    """Of goal photos, those whose height, tilt or field of view may differ from the robot's own."""
     reward: RewardSettings = field(default_factory=RewardSettings)
     quick: QuickSettings = field(default_factory=QuickSettings)
     vit: VitSettings = field(default_factory=VitSettings)

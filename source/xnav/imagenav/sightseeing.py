@@ -83,9 +83,8 @@ def _poses(site: Site, scene: Tensor, level: Tensor, radius: Tensor, fov: Tensor
 @torch.no_grad()
 def photograph(site: Site, settings: ImageNavSettings, rng: np.random.Generator, count: int) -> dict[str, Tensor]:
     """`count` groups of photos with their labels."""
-    own, other = settings.bodies.draw(rng, count), settings.bodies.draw(rng, count)
-    bodies = np.repeat(own[:, None], PHOTOS, 1)
-    bodies[:, 0] = np.where(rng.random((count, 1)) < settings.other_camera_share, other, own)
+    bodies = np.repeat(settings.bodies.draw(rng, count)[:, None], PHOTOS, 1)
+    bodies[:, 0, CAMERA] = settings.bodies.draw_cameras(rng, bodies[:, 0], settings.other_camera_share)
     body = torch.tensor(bodies, dtype=torch.float32, device=site.device)
     scene = torch.randint(len(site.names), (count,), device=site.device)
     level, last = site.floors.level(body[..., HEIGHT]), body[:, -1]

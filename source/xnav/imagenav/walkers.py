@@ -47,8 +47,8 @@ class Episodes:
     ) -> "Episodes":
         """The first episodes are the same whatever the count."""
         own, other, rest = rng.spawn(3)
-        body, (scene, seed, swap) = bodies.draw(own, count), rest.random((count, 3)).T
-        optics = np.where(swap[:, None] < other_camera, bodies.draw(other, count), body)[:, CAMERA]
+        body, (scene, seed) = bodies.draw(own, count), rest.random((count, 2)).T
+        optics = bodies.draw_cameras(other, body, other_camera)
         unknown = np.full((count, 3), math.nan)
         return cls((scene * scenes).astype(int), body, optics, (seed * 2**31).astype(np.int32), unknown, unknown)
 

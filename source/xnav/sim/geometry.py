@@ -14,6 +14,7 @@ from xnav.contract.signals import bearings
 from xnav.contract.steering import ROUTE_BEARINGS
 from xnav.robots.model import Body, Shape
 from xnav.sim import body_kernels, kernels
+from xnav.sim.launching import launch, start_warp
 from xnav.sim.physics import State
 from xnav.worlds import people
 from xnav.worlds.episodes import Course
@@ -23,21 +24,13 @@ from xnav.worlds.paths import COMFORT_M, route_costs, slowness
 _NOBODY = [[100.0, 100.0], [101.0, 100.0]]
 
 
-def _launch(kernel: Any, dim: int | tuple[int, ...], device: torch.device, *arguments: Any) -> None:
-    """Runs on torch's stream, so that neither side waits for the other."""
-    stream = wp.stream_from_torch(device) if device.type == "cuda" else None
-    arrays = [a.contiguous() if isinstance(a, torch.Tensor) else a for a in arguments]
-    wp.launch(kernel, dim, arrays, device=str(device), stream=stream)
-
-
 class Surroundings:
     """Holds `courses`, each made for a robot of its `berths`, and where each of `count` robots is among them."""
 
     def __init__(
         self, courses: Sequence[Course], berths: Sequence[float], ground: Ground | None, count: int, device: str
     ) -> None:
-        wp.config.log_level = wp.LOG_WARNING
-        wp.init()
+        start_warp()
         self.device, self.courses, self._berths = torch.device(device), courses, berths
         layouts = [course.layout for course in courses]
         crowd = max(len(layout.walks) for layout in layouts)
@@ -88,13 +81,13 @@ class Surroundings:
     def scan(self, sensor: torch.Tensor, fov: torch.Tensor, rays: int, reach: float) -> torch.Tensor:
         """Ranges `[N, rays]` on the middles of equal sectors of `fov`, from sensors at x, y, yaw."""
         out = sensor.new_empty(len(sensor), rays)
-        _launch(kernels.scan, len(out), self.device, self.worlds, sensor, fov, reach, out)
+        launch(kernels.scan, len(out), self.device, self.worlds, sensor, fov, reach, out)
         return out
 
     def heights(self, points: torch.Tensor) -> torch.Tensor:
         """Of the ground under points `[N, n, 2]`."""
         out = points.new_empty(points.shape[:2])
-        _launch(kernels.heights, tuple(out.shape), self.device, self.worlds, points, out)
+        launch(kernels.heights, tuple(out.shape), self.device, self.worlds, points, out)
         return out
 
     def route_costs(self, pose: torch.Tensor, berth: torch.Tensor) -> torch.Tensor:
@@ -103,7 +96,7 @@ class Surroundings:
             self._plan_routes()
         out = pose.new_empty(len(pose), ROUTE_BEARINGS)
         arguments = (self.worlds, pose, self.goal, berth, self._slowness, self._directions, out)
-        _launch(kernels.route_costs, len(out), self.device, *arguments)
+        launch(kernels.route_costs, len(out), self.device, *arguments)
         return out
 
     def _plan_routes(self) -> None:
@@ -174,5 +167,5 @@ class Surveyor:
         lift = gaps.new_empty(count, self._shapes)
         motion = (state.position, state.quat, state.velocity, state.spin, state.joint_position, state.joint_velocity)
         device, worlds = self._surroundings.device, self._surroundings.worlds
-        _launch(body_kernels.survey, count, device, worlds, self._bodies, *motion, gaps, velocity, lift)
+        launch(body_kernels.survey, count, device, worlds, self._bodies, *motion, gaps, velocity, lift)
         return Survey(gaps[:, 0], gaps[:, 1], velocity[:, self._feet], lift[:, self._feet])

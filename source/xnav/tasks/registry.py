@@ -30,4 +30,4 @@ def _register(name: str) -> None:
 for _name in task_names():
     _register(_name)
 for _name in image_goal.tasks():
-    gym.register(id=_name, vector_entry_point="xnav.imagenav.gym_env:ImageNavEnv", kwargs={"task": _name})
+    gym.register(_name, "xnav.imagenav.gym_env:ImageNavEnv", disable_env_checker=True, kwargs={"task": _name})

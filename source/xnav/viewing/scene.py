@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from xnav.contract.goal import GOAL_RADIUS_M
 from xnav.robots.model import Body, Shape
 from xnav.worlds.ground import Ground, on_ground
 
@@ -21,8 +22,6 @@ OBSTACLE: Colour = (150, 176, 208)
 GOAL: Colour = (40, 184, 110)
 PATH: Colour = (240, 120, 60)
 FLOOR: Colour = (238, 238, 234)
-
-_GOAL_RING_M = 0.5
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def pose_shape(shape: Shape, origin: np.ndarray, rotation: np.ndarray, colour: C
 def goal_ring(goal: np.ndarray, ground: Ground | None) -> np.ndarray:
     """`[n, 3]`: a closed line on the ground round the goal."""
     angle = np.linspace(0, 2 * np.pi, 49)
-    return on_ground(np.asarray(goal)[:2] + _GOAL_RING_M * np.stack([np.cos(angle), np.sin(angle)], -1), ground)
+    return on_ground(np.asarray(goal)[:2] + GOAL_RADIUS_M * np.stack([np.cos(angle), np.sin(angle)], -1), ground)
 
 
 def scenery(frame: Frame) -> list[Solid]:
