@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from xnav.errors import XNavError
+from xnav.errors import NothingLeft, XNavError
 from xnav.learning import dagger, scouting
 from xnav.learning.expert import Expert, shipped_expert
 from xnav.learning.run import Run
@@ -40,7 +40,7 @@ def distill(student: Student, experts: list[Expert], robots: int, stage: dict[st
     }
     spans = {name: span for name, total in totals.items() if (span := range(student.done[name], total))}
     if not spans:
-        raise XNavError("every iteration is done; raise student.dagger_iterations, or start anew with --init")
+        raise NothingLeft("every iteration is done; raise student.dagger_iterations, or start anew with --init")
     student.network.to(ranks.device)
 
     def save(name: str, steps_each: int, iteration: int) -> Path:
