@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -110,8 +111,12 @@ def test_nothing_moves_until_a_key_says_so(launch):
     assert not any(any(command["kp"]) for command in run.wire("lowcmd"))
     for key, phase in [(b"u", "standing"), (b"\n", "navigating"), (b"h", "holding"), (b" ", "damping")]:
         press(key, phase)
-    os.write(keyboard, b"q")
-    run.process.wait()
+    # A key that is read together with a Space loses to it.
+    deadline = time.monotonic() + 180
+    while run.process.poll() is None:
+        assert time.monotonic() < deadline
+        os.write(keyboard, b"q")
+        time.sleep(0.1)
     assert run.wire("SelectMode") and not run.result["fault"]
     os.close(keyboard), os.close(terminal)
 

@@ -39,8 +39,8 @@ def test_the_shipped_policy_reaches_goals_and_its_records_agree():
     for record in results["records"]:
         assert 1.5 <= record["shortest"] <= 8 and record["steps"] == len(record["path"]) - 1
         assert record["outcome"] != "success" or math.dist(record["path"][-1][:2], record["goal"]) <= 1.01
-    exported = evaluate("--policy", ASSETS / "imagenav-large.onnx", "--episodes", 4)
-    assert [r["path"][:5] for r in exported["records"]] == [r["path"][:5] for r in results["records"][:4]]
+    exported = evaluate("--policy", ASSETS / "imagenav-large.onnx", "--episodes", 16)
+    assert [r["path"][:5] for r in exported["records"]] == [r["path"][:5] for r in results["records"]]
 
 
 def test_the_quick_agent_trains_resumes_and_keeps_its_eyes_in_the_second_stage(tmp_path):
