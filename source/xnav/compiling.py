@@ -10,6 +10,7 @@ from typing import ParamSpec, TypeVar
 
 import torch
 
+from xnav.contract import arrays
 from xnav.errors import XNavError
 
 SWITCH = "XNAV_COMPILE"
@@ -35,6 +36,8 @@ def compiled(function: Callable[P, R], device: torch.device | str) -> Callable[P
     """
     if (name := backend(device)) is None:
         return function
+    # Otherwise a constant that NumPy holds would be copied to the GPU at every call.
+    torch.compiler.assume_constant_result(arrays.placed)
 
     def traced(*args: P.args, **kwargs: P.kwargs) -> R:
         return function(*args, **kwargs)

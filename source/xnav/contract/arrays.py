@@ -19,10 +19,17 @@ def namespace(array: Array) -> Any:
 
 def constant(values: Any, like: Array) -> Array:
     """`values` as an array of the type, precision and device of `like`. It must not be changed in place."""
-    if getattr(like, "is_cuda", False):
-        array = np.asarray(values, dtype=np.float64)
-        return _uploaded(array.tobytes(), array.shape, like.dtype, like.device)
-    return namespace(like).asarray(values, dtype=like.dtype, device=like.device)
+    if isinstance(like, _NUMPY):
+        return np.asarray(values, dtype=like.dtype)
+    return placed(values, like.dtype, like.device)[0]
+
+
+def placed(values: Any, dtype: Any, device: Any) -> tuple[Array]:
+    """`torch.compile` keeps the result in its graph. It tells two such results apart only if each is in a tuple."""
+    if device.type == "cpu":
+        return (sys.modules["torch"].asarray(values, dtype=dtype, device=device),)
+    array = np.asarray(values, dtype=np.float64)
+    return (_uploaded(array.tobytes(), array.shape, dtype, device),)
 
 
 @lru_cache(maxsize=64)
