@@ -53,7 +53,7 @@ def compiled(function: Callable[P, R], device: torch.device | str) -> Callable[P
         try:
             return chosen(*args, **kwargs)
         except torch._dynamo.exc.TorchDynamoException as error:
-            cause = str(error).strip().partition("\n")[0]
+            cause = str(getattr(error, "inner_exception", error)).strip().partition("\n")[0]
             warnings.warn(f"running uncompiled, which is slower; {SWITCH}=1 shows why in full: {cause}", stacklevel=2)
             chosen = function
         return function(*args, **kwargs)

@@ -136,6 +136,17 @@ def test_success_takes_a_still_second_and_raises_the_level():
         assert task.missions.level.tolist() == [0] * 8 + [1] * 8
 
 
+def test_many_courses_are_the_same_on_any_number_of_cores(monkeypatch):
+    for module in ("tasks.missions", "worlds.parallel"):
+        monkeypatch.setattr(f"xnav.{module}.MANY_COURSES", 4)
+    seen = []
+    for cores in ({0}, {0, 1, 2}):
+        monkeypatch.setattr("os.sched_getaffinity", lambda _, cores=cores: cores)
+        task = NavTask.for_training(load_settings("Nav-Wheeled", PLAIN).env, 6, 0, "cpu")
+        seen.append(torch.cat([task.surroundings.goal, task.route_length[:, None]], 1))
+    assert torch.equal(*seen) and len(seen[0][:, :2].unique(dim=0)) == 6
+
+
 def test_a_toppled_quadruped_has_fallen():
     with running("Nav-Quad-Small") as (task, step):
         task.state.quat[:] = torch.tensor([math.sin(0.56), 0, 0, math.cos(0.56)])

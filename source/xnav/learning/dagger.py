@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from xnav.compiling import compiled
 from xnav.contract import unified
 from xnav.contract.actions import ACTION_LIMIT
 from xnav.contract.frames import to_base
@@ -23,6 +24,7 @@ from xnav.tasks.piloting import GeneralDriver
 from xnav.tasks.scanner import Scanner
 from xnav.tasks.senses import Senses
 from xnav.tasks.simulation import Step
+from xnav.tasks.tally import Tally
 from xnav.tasks.task import NavTask
 
 STEPS = 8
@@ -35,21 +37,20 @@ class Classroom:
     """One expert's robots, driven by the student."""
 
     def __init__(self, expert: Expert, task: NavTask, step: Step, student: NavACT, settings: StudentSettings) -> None:
-        self.task, self._step, self._teacher, self._student = task, step, expert.actor(), student
+        self.task, self._step, self._teacher, self._student = task, step, expert.actor(task.device), student
         scanner = Scanner(task.fleet.nose, task.fleet.ray_noise, 360).randomize(settings.scanner, CONTROL_DT_S)
         self._driver = GeneralDriver(task, self._think, settings.network.history, settings.network.chunk, scanner)
-        self._handover, self._noise = settings.teacher_share * torch.rand(task.num_envs), settings.action_noise
+        self._handover = settings.teacher_share * torch.rand(task.num_envs, device=task.device)
+        self._noise, self.tally = settings.action_noise, Tally()
         if settings.cloning:
             self._handover.fill_(torch.inf)
         self._open: list[dict[str, Tensor]] = []
         """The last steps' rows, whose chunks of labels are still being filled."""
 
     def _think(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        inputs = {name: value.to(self._student.action_head.weight.device) for name, value in inputs.items()}
         bearing = self._student.bearing(inputs)
         self._context = self._student.context(inputs, bearing)
-        actions, velocity = self._student.act(inputs["history"], self._context)
-        return actions.cpu(), velocity.cpu(), bearing.cpu()
+        return *self._student.act(inputs["history"], self._context), bearing
 
     @torch.no_grad()
     def collect(self, progress: float) -> dict[str, Tensor] | None:
@@ -65,15 +66,16 @@ class Classroom:
             "context": self._context,
             "velocity": to_base(task.state.quat, task.state.velocity),
         }
-        blank = torch.zeros(task.num_envs, chunk, unified.ACTION_SIZE)
+        blank = label.new_zeros(task.num_envs, chunk, unified.ACTION_SIZE)
         self._open.insert(0, rows | {"actions": blank, "weights": blank.clone()})
-        share = unified.widen(torch.ones_like(label)) / task.num_actions
+        wide, share = unified.widen(label), unified.widen(torch.ones_like(label)) / task.num_actions
         for age, rows in enumerate(self._open):
-            rows["actions"][:, age] = unified.widen(label)
+            rows["actions"][:, age] = wide
             rows["weights"][:, age] = share * (task.steps >= age)[:, None] * (_LATER_ACTIONS_WEIGHT if age else 1)
 
         action = torch.where((progress < self._handover)[:, None], label, action)
-        self._step(action + self._noise * torch.randn_like(action))
+        outcome = self._step(action + self._noise * torch.randn_like(action)).outcome
+        self.tally.add(self.tally.row({}, outcome), task.num_envs)
         pilot.action = task.actions[:, 0]
         return self._open.pop() if len(self._open) == chunk else None
 
@@ -89,7 +91,8 @@ def teach_student(
     student: NavACT, classrooms: list[Classroom], settings: StudentSettings, span: range, ranks: Ranks
 ) -> Iterator[dict[str, float]]:
     each = STEPS * sum(room.task.num_envs for room in classrooms)
-    replay, device = Replay(settings.memory_gb, len(span) * each), student.action_head.weight.device
+    replay = Replay(settings.memory_gb, len(span) * each)
+    loss = compiled(lambda rows: imitation_loss(student, rows), ranks.device)
     parameters = [p for name, p in student.named_parameters() if not name.startswith("wayfinder.")]
     fitter = Fitter(parameters, settings.learning_rate, ranks)
     for iteration in span:
@@ -98,7 +101,6 @@ def teach_student(
             for _ in range(STEPS):
                 while (rows := room.collect(progress)) is None:
                     pass
-                replay.add({name: values.to(device) for name, values in rows.items()})
-            ends.update({key: int(n) for key, n in room.task.drain_log().items() if key.startswith("Episodes/")})
-        loss = fitter.fit(lambda rows: imitation_loss(student, rows), replay, settings.passes * each, progress)
-        yield {**ends, "Loss/total": loss}
+                replay.add(rows)
+            ends.update({key: int(n) for key, n in room.tally.drain().items()})
+        yield {**ends, "Loss/total": fitter.fit(loss, replay, settings.passes * each, progress)}

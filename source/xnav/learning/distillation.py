@@ -58,7 +58,7 @@ def distill(student: Student, experts: list[Expert], robots: int, stage: dict[st
                 iterations = scouting.teach_wayfinder(student.network.wayfinder, scouts, settings, span, ranks)
                 each = ranks.count * scouting.STEPS * robots
             else:
-                rooms = list(_classrooms(student, experts, robots, seed, part, stack))
+                rooms = list(_classrooms(student, experts, robots, seed, part, ranks.device, stack))
                 iterations = dagger.teach_student(student.network, rooms, settings, span, ranks)
                 each = ranks.count * dagger.STEPS * sum(room.task.num_envs for room in rooms)
             if status := run.supervise(iterations, span, each, partial(save, name, each), log=name):
@@ -67,13 +67,17 @@ def distill(student: Student, experts: list[Expert], robots: int, stage: dict[st
 
 
 def _classrooms(
-    student: Student, experts: list[Expert], robots: int, seed: int, part: int, stack: ExitStack
+    student: Student, experts: list[Expert], robots: int, seed: int, part: int, device: str, stack: ExitStack
 ) -> Iterator[dagger.Classroom]:
-    """Isaac Lab holds one kind of robot in a process, so the classes run side by side in plain MuJoCo."""
+    """Isaac Lab holds one kind of robot in a process, so the classes run side by side in plain MuJoCo.
+
+    Only that runs on the CPU: their scans, experts and student are on `device`.
+    """
     shares = [_WHEELED_SHARE if expert.settings.env.robot.kind == "wheeled" else 1 for expert in experts]
     for i, (expert, share) in enumerate(zip(experts, shares, strict=True)):
         settings = replace(expert.settings.env, substeps=student.settings.substeps)
-        task = NavTask.for_training(settings, max(round(robots * share / sum(shares)), 1), seed, "cpu", part + i)
+        count = max(round(robots * share / sum(shares)), 1)
+        task = NavTask.for_training(settings, count, seed, device, part + i, rewarded=False)
         assert isinstance(task.missions, Curriculum)
         task.missions.scatter()
         name, robot = expert.content["task"], plain(settings.robot)

@@ -44,14 +44,14 @@ def _is_matrix(parameter: Tensor) -> bool:
     return parameter.ndim > 1 and min(parameter.flatten(1).shape) > _SMALL
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """Muon's Newton-Schulz steps. torch's own Muon runs them in bfloat16, which most CPUs only emulate."""
-    wide = matrix.shape[0] <= matrix.shape[1]
-    x = (matrix if wide else matrix.T) / (matrix.norm() + 1e-7)
+def _orthogonal(matrices: Tensor) -> Tensor:
+    """Muon's Newton-Schulz steps, on a stack. torch's own Muon runs them in bfloat16, which most CPUs only emulate."""
+    wide = matrices.shape[1] <= matrices.shape[2]
+    x = (matrices if wide else matrices.mT) / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
-    return x if wide else x.T
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
+    return x if wide else x.mT
 
 
 class Fitter:
@@ -59,8 +59,11 @@ class Fitter:
 
     def __init__(self, parameters: list[nn.Parameter], learning_rate: float, ranks: Ranks) -> None:
         self._all, self._peak, self._ranks = parameters, learning_rate, ranks
-        self._matrices = [p for p in parameters if _is_matrix(p)]
-        self._momenta = [torch.zeros_like(p) for p in self._matrices]
+        self._alike: dict[torch.Size, list[nn.Parameter]] = {}
+        """Matrices of one shape step together, in as few operators as one."""
+        for matrix in filter(_is_matrix, parameters):
+            self._alike.setdefault(matrix.shape, []).append(matrix)
+        self._momenta = [alike[0].new_zeros(len(alike), *shape) for shape, alike in self._alike.items()]
         self._adam = torch.optim.Adam([p for p in parameters if not _is_matrix(p)], betas=(0.9, 0.99))
         self._updates = 0
 
@@ -85,7 +88,9 @@ class Fitter:
     def _step(self, rate: float) -> None:
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
-        for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
-            assert matrix.grad is not None
-            direction = _orthogonal(matrix.grad.lerp(momentum.lerp_(matrix.grad, 0.05), 0.95).flatten(1))
-            matrix.mul_(1 - 0.02 * rate).sub_(direction.view_as(matrix), alpha=0.2 * rate * max(direction.shape) ** 0.5)
+        for alike, momenta in zip(self._alike.values(), self._momenta, strict=True):
+            gradients = torch.stack([matrix.grad for matrix in alike if matrix.grad is not None])
+            directions = _orthogonal(gradients.lerp(momenta.lerp_(gradients, 0.05), 0.95).flatten(2))
+            size = 0.2 * rate * max(directions.shape[1:]) ** 0.5
+            for matrix, direction in zip(alike, directions, strict=True):
+                matrix.mul_(1 - 0.02 * rate).sub_(direction.view_as(matrix), alpha=size)

@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 import yaml
-from rsl_rl.algorithms import PPO
 from tensordict import TensorDict
 
 from xnav.errors import XNavError
 from xnav.learning import checkpoints
 from xnav.learning.expert import KIND, Expert
+from xnav.learning.fused_ppo import FusedPPO
 from xnav.learning.ranks import Ranks
 from xnav.learning.run import Run
 from xnav.settings import plain
@@ -30,14 +30,17 @@ class ExpertTrainer:
         self._task, self._agent = task, agent
         ranks = ranks or Ranks(str(task.device))
         shared = ranks.count > 1
-        config = rsl_rl_config(agent) | {
+        config: dict[str, Any] = rsl_rl_config(agent) | {
             "multi_gpu": {"global_rank": ranks.rank, "world_size": ranks.count} if shared else None
         }
+        config["algorithm"]["class_name"] = FusedPPO
         if task.num_envs * agent.num_steps_per_env < agent.num_mini_batches:
             raise XNavError("agent.num_mini_batches is more than the samples of one iteration")
         environment: Any = task  # PPO reads only its `num_envs` and `num_actions`.
         with contextlib.redirect_stdout(io.StringIO()):
-            self.ppo = PPO.construct_algorithm(self._observe(), environment, config, str(task.device))
+            ppo = FusedPPO.construct_algorithm(self._observe(), environment, config, str(task.device))
+        assert isinstance(ppo, FusedPPO)
+        self.ppo = ppo
         if agent.mirror:
             self._tie_left_to_right()
         # Start from the action's own trot, not from noise.
@@ -81,7 +84,7 @@ class ExpertTrainer:
                 ppo.compute_returns(observations)
             log = {f"Loss/{name}": value for name, value in ppo.update().items()}
             log |= task.drain_log()
-            log |= {"Policy/learning_rate": ppo.learning_rate, "Policy/noise": ppo.actor.output_std.mean().item()}
+            log |= {"Policy/learning_rate": ppo.learning_rate, "Policy/noise": ppo.noise.mean().item()}
             if isinstance(task.missions, Curriculum):
                 log["Curriculum/level"] = task.missions.level.float().mean().item()
             yield log

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import torch
 
+from xnav.compiling import compiled
 from xnav.contract import steering
 from xnav.contract.embodiment import batch
 from xnav.contract.frames import length, rotate
@@ -91,14 +92,14 @@ def teach_wayfinder(
         Fitter(list(wayfinder.parameters()), settings.learning_rate, ranks),
     )
     handover = settings.teacher_share * torch.rand_like(scouts.footprint.front)
+    loss = compiled(lambda rows: wayfinder.loss(**rows), ranks.device)
     for iteration in span:
-        progress, figures = iteration / span.stop, dict[str, float]()
+        progress, ends = iteration / span.stop, []
         for _ in range(STEPS):
             with torch.no_grad():
                 features, costs = scouts.look(wayfinder)
                 replay.add({"features": features, "costs": (costs - costs.amin(1, keepdim=True)).clamp(max=10)})
                 bearing = torch.where(progress < handover, steering.best_bearing(costs), wayfinder.choose(features))
-            for name, ends in scouts.glide(bearing).items():
-                figures[f"Episodes/{name}"] = figures.get(f"Episodes/{name}", 0.0) + float(ends)
-        samples = settings.passes * STEPS * count
-        yield figures | {"Loss/total": fitter.fit(lambda rows: wayfinder.loss(**rows), replay, samples, progress)}
+            ends.append(scouts.glide(bearing))
+        figures = {f"Episodes/{name}": float(sum(step[name] for step in ends)) for name in ends[0]}
+        yield figures | {"Loss/total": fitter.fit(loss, replay, settings.passes * STEPS * count, progress)}

@@ -103,6 +103,8 @@ class Body:
         x, y, z = (moment * grown for moment in base.inertia)
         gripping = (
             replace(link, shapes=tuple(replace(s, friction=friction) if s.friction else s for s in link.shapes))
+            if any(shape.friction for shape in link.shapes)
+            else link
             for link in limbs
         )
         return replace(self, links=(replace(base, mass=base.mass + payload, inertia=(x, y, z)), *gripping))

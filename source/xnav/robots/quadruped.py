@@ -55,33 +55,25 @@ def _legs(p: dict[str, float], legs: Legs) -> Iterator[Link]:
     thigh_shape = Shape("cylinder", (p["thigh_radius"], thigh), (0.0, 0.0, -thigh / 2))
     calf_shape = Shape("cylinder", (p["calf_radius"], calf), (0.0, 0.0, -calf / 2))
     foot_shape = Shape("sphere", (float(legs.foot_radius),), (0.0, 0.0, -calf), friction=(1.0, 1.0))
-    servo = Joint(
-        name="",
-        parent="",
-        origin=ZERO,
-        axis=_Y,
-        kp=float(legs.kp) * p["motor_p_gain"],
-        kd=float(legs.kd) * p["motor_d_gain"],
-        effort=float(legs.torque_limit) * p["motor_torque"] * p["hip_torque"],
-        velocity=_SPEED_LIMIT_RAD_S,
-        armature=float(legs.load) * p["motor_inertia"],
-    )
-    stance = legs.stance.tolist()
-    for i, leg in enumerate(LEGS):
-        side, knee = float(legs.side[i]), float(legs.knee[i])
-        hip_at = (float(legs.hip_x) * (1 if i < 2 else -1), side * float(legs.hip_y), 0.0)
+    kp, kd = float(legs.kp) * p["motor_p_gain"], float(legs.kd) * p["motor_d_gain"]
+    knee_effort, armature = float(legs.torque_limit) * p["motor_torque"], float(legs.load) * p["motor_inertia"]
+    hip_effort = knee_effort * p["hip_torque"]
+
+    def servo(name: str, parent: str, at: Vector, axis: Vector, effort: float, limits: tuple[float, float]) -> Joint:
+        return Joint(f"{name}_joint", parent, at, axis, kp, kd, effort, _SPEED_LIMIT_RAD_S, armature, limits)
+
+    stance, hip_x, hip_y, offset = legs.stance.tolist(), float(legs.hip_x), float(legs.hip_y), float(legs.offset)
+    for i, (leg, side, knee) in enumerate(zip(LEGS, legs.side.tolist(), legs.knee.tolist(), strict=True)):
         pitch, bend = stance[3 * i + 1], abs(stance[3 * i + 2])
         low, high = sorted((knee * bend * p["knee_stop"], knee * _MAX_BEND_RAD))
-        hip = replace(servo, name=f"{leg}_hip_joint", parent="base", origin=hip_at, axis=_X, limits=(-0.8, 0.8))
+        hip = servo(f"{leg}_hip", "base", (hip_x if i < 2 else -hip_x, side * hip_y, 0.0), _X, hip_effort, (-0.8, 0.8))
         yield _link(f"{leg}_hip", p["hip_mass"], ZERO, (hip_shape,), hip)
 
-        thigh_at, swing = (0.0, side * float(legs.offset), 0.0), (pitch - 1.5, pitch + 1.5)
-        upper = replace(servo, name=f"{leg}_thigh_joint", parent=f"{leg}_hip", origin=thigh_at, limits=swing)
+        thigh_at, swing = (0.0, side * offset, 0.0), (pitch - 1.5, pitch + 1.5)
+        upper = servo(f"{leg}_thigh", f"{leg}_hip", thigh_at, _Y, hip_effort, swing)
         yield _link(f"{leg}_thigh", p["thigh_mass"], (0.0, 0.0, -thigh * p["thigh_centre"]), (thigh_shape,), upper)
 
-        knee_at = (0.0, 0.0, -thigh)
-        lower = replace(servo, name=f"{leg}_calf_joint", parent=f"{leg}_thigh", origin=knee_at, limits=(low, high))
-        lower = replace(lower, effort=float(legs.torque_limit) * p["motor_torque"])
+        lower = servo(f"{leg}_calf", f"{leg}_thigh", (0.0, 0.0, -thigh), _Y, knee_effort, (low, high))
         yield _link(f"{leg}_calf", p["calf_mass"], calf_shape.position, (calf_shape, foot_shape), lower)
 
 

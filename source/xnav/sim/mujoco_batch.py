@@ -13,9 +13,6 @@ from xnav.sim.mujoco_scene import add_ground, add_servo, new_spec
 from xnav.sim.physics import Scene, State
 
 _GEOMS = {"sphere": mujoco.mjtGeom.mjGEOM_SPHERE, "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER}
-_XYZW, _WXYZ = [1, 2, 3, 0], [3, 0, 1, 2]
-
-
 _CONTROLS = mujoco.mjtState.mjSTATE_CTRL | mujoco.mjtState.mjSTATE_MOCAP_POS | mujoco.mjtState.mjSTATE_MOCAP_QUAT
 
 
@@ -71,7 +68,9 @@ def _add_contacts(spec: mujoco.MjSpec, node: mujoco.MjsBody, link: Link) -> None
 
 
 class MujocoBatch:
-    def __init__(self, scene: Scene, threads: int = 1) -> None:
+    def __init__(self, scene: Scene, threads: int = 1, device: torch.device | str = "cpu") -> None:
+        """The task's tensors are on `device`. Each of `command`, `read` and `write` makes one copy to or from it."""
+        self._device = device
         self._footholds = Footholds(scene.bodies, scene.ground) if scene.ground else None
         self.rebuild(scene)
         model, count = self._models[0], len(self._models)
@@ -104,19 +103,21 @@ class MujocoBatch:
         self._state[rows], self._forces[rows] = trajectory[:, -1], forces[:, -1]
 
     def read(self) -> State:
-        state = torch.from_numpy(self._state).float()
-        position, velocity = state[:, 1 : 1 + self._nq], state[:, 1 + self._nq :]
+        numbers = torch.from_numpy(np.hstack([self._state[:, 1:], self._forces], dtype=np.float32)).to(self._device)
+        position, velocity, forces = numbers.tensor_split([self._nq, self._state.shape[1] - 1], 1)
         return State(
             position=position[:, :3].contiguous(),
-            quat=position[:, 3:7][:, _XYZW],
+            quat=position[:, 3:7].roll(-1, 1),
             velocity=velocity[:, :3].contiguous(),
             spin=velocity[:, 3:6].contiguous(),
             joint_position=position[:, 7:].contiguous(),
             joint_velocity=velocity[:, 6:].contiguous(),
-            contact_force=torch.from_numpy(self._forces).float(),
+            contact_force=forces.contiguous(),
         )
 
     def write(self, state: State, mask: torch.Tensor) -> None:
-        positions = (state.position, state.quat[:, _WXYZ], state.joint_position)
-        rows = torch.cat([*positions, state.velocity, state.spin, state.joint_velocity], 1)
-        self._state[mask.numpy(), 1:] = rows[mask].numpy()
+        positions = (state.position, state.quat.roll(1, 1), state.joint_position)
+        velocities = (state.velocity, state.spin, state.joint_velocity)
+        rows = torch.cat([mask[:, None], *positions, *velocities], 1).cpu().numpy()
+        chosen = rows[:, 0] > 0
+        self._state[chosen, 1:] = rows[chosen, 1:]

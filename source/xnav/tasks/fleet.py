@@ -45,6 +45,9 @@ class Fleet:
             ]
         )
         """The hidden values that matter most, scaled for the critic."""
+        if self.legs:
+            # `Legs` caches these at their first use. Were that inside a compiled step, the second would compile again.
+            _ = self.legs.lift, self.legs.spread, self.legs.sag
 
     def targets(
         self, action: torch.Tensor, phase: torch.Tensor, stride: torch.Tensor, speed: torch.Tensor, space: actions.Space

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from xnav.contract.arrays import constant
 from xnav.contract.embodiment import Footprint, batch, scalars
 from xnav.contract.goal import CONTROL_DT_S
 from xnav.robots.model import Body
@@ -15,6 +16,7 @@ from xnav.sim.geometry import Surroundings
 from xnav.tasks.settings import CurriculumSettings, Wide
 from xnav.worlds.episodes import Course, Episode, draw_course
 from xnav.worlds.ground import ROUGH_SLACK_M, Ground
+from xnav.worlds.parallel import MANY_COURSES, share_out
 from xnav.worlds.paths import ROUTE_CELL_M
 
 _SIZES = 8
@@ -67,15 +69,24 @@ def draw_surroundings(
     A group's courses are made for its largest robot, so every goal is reachable for all of them.
     """
     count = len(footprints.front)
-    first, berths = np.zeros(count, dtype=int), []
-    courses: list[Course] = []
-    for group in np.array_split(np.argsort(footprints.berth), min(_SIZES, count)):
-        first[group] = len(courses)
+    first, berths = np.zeros(count, dtype=int), list[float]()
+    groups = np.array_split(np.argsort(footprints.berth), min(_SIZES, count))
+    total, jobs = len(groups) * len(worlds) * variety, []
+    for group in groups:
+        first[group] = len(berths)
         largest = scalars(Footprint, **{f.name: getattr(footprints, f.name)[group].max() for f in fields(Footprint)})
-        for world in worlds:
-            courses += [draw_course(rng, world, largest, lengths, _STARTS, ROUTE_CELL_M) for _ in range(variety)]
-            berths += [float(footprints.berth[group].mean())] * variety
+        # Jobs that may run side by side have a stream each, so that the number of cores changes nothing.
+        streams = rng.spawn(len(worlds)) if total >= MANY_COURSES else [rng] * len(worlds)
+        jobs += [(stream, world, largest, lengths, variety) for stream, world in zip(streams, worlds, strict=True)]
+        berths += [float(footprints.berth[group].mean())] * len(worlds) * variety
+    courses = [course for drawn in share_out(_draw_courses, jobs, total) for course in drawn]
     return Surroundings(courses, berths, ground, count, device), torch.tensor(first, device=device)
+
+
+def _draw_courses(
+    rng: np.random.Generator, world: str, largest: Footprint, lengths: tuple[float, float], count: int
+) -> list[Course]:
+    return [draw_course(rng, world, largest, lengths, _STARTS, ROUTE_CELL_M) for _ in range(count)]
 
 
 def on_rough(settings: CurriculumSettings, count: int) -> np.ndarray:
@@ -83,7 +94,7 @@ def on_rough(settings: CurriculumSettings, count: int) -> np.ndarray:
 
 
 def _origins(rough: Tensor, ground: Ground | None, shifts: Tensor) -> Tensor:
-    centre = shifts.new_tensor(ground.rough_centre if ground else (0, 0))
+    centre = constant(ground.rough_centre if ground else (0, 0), shifts)
     return (centre + ROUGH_SLACK_M * shifts) * rough[:, None]
 
 

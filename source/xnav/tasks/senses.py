@@ -54,7 +54,7 @@ class Senses:
     @cached_property
     def legs(self) -> Tensor:
         task, noise = self.task, self.task.settings.randomization
-        assert task.fleet.legs
+        assert task.fleet.legs is not None
         angles = noisy(task.state.joint_position, noise.joint_position_noise)
         speeds = noisy(task.state.joint_velocity, noise.joint_velocity_noise)
         return signals.leg_state(task.fleet.legs, angles, speeds, task.settings.actions)
@@ -90,7 +90,7 @@ class Senses:
 
     @property
     def build(self) -> Tensor:
-        assert self.task.fleet.legs
+        assert self.task.fleet.legs is not None
         return signals.build(self.task.fleet.legs)
 
     @property

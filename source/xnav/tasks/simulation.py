@@ -25,6 +25,7 @@ def keep_freed_memory() -> None:
 def choose_device(requested: str | None, physics: str = "") -> str:
     """CUDA where there is one and the back end can use it, else the CPU. Readies this process to compute on it."""
     keep_freed_memory()
+    torch.backends.cuda.matmul.allow_tf32 = True  # As Isaac Lab's own trainer does.
     if requested is None:
         return "cuda:0" if torch.cuda.is_available() and physics != "mujoco" else "cpu"
     kind, _, index = requested.partition(":")
@@ -44,7 +45,7 @@ def simulate(task: NavTask, physics: str) -> Iterator[Step]:
         if physics == "mujoco":
             from xnav.sim.mujoco_batch import MujocoBatch
 
-            batch = MujocoBatch(task.scene, torch.get_num_threads())
+            batch = MujocoBatch(task.scene, torch.get_num_threads(), task.device)
             task.attach(batch)
 
             def advance(actions: torch.Tensor) -> None:

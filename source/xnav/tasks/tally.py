@@ -9,19 +9,24 @@ from xnav.contract.outcome import Outcome
 class Tally:
     def __init__(self) -> None:
         self._names: list[str] = []
-        self._rows: list[Tensor] = []
+        self._sums: Tensor | None = None
+        self._samples = 0
 
-    def add(self, terms: dict[str, Tensor], outcome: Tensor) -> None:
+    def row(self, terms: dict[str, Tensor], outcome: Tensor) -> Tensor:
+        """One step's sums over the robots, for `add`."""
         self._names = list(terms)
-        means = torch.stack(list(terms.values())).nan_to_num(0, 0, 0).mean(1)
-        counts = (outcome == torch.arange(len(Outcome), device=outcome.device)[:, None]).sum(1)
-        row = torch.cat([means, counts, counts.new_ones(1)])
-        self._rows = [sum(self._rows, row)]
+        ends = (outcome == torch.arange(len(Outcome), device=outcome.device)[:, None]).float()
+        return torch.stack([*terms.values(), *ends.unbind()]).nan_to_num(0, 0, 0).sum(1)
+
+    def add(self, row: Tensor, robots: int) -> None:
+        self._sums = row if self._sums is None else self._sums + row
+        self._samples += robots
 
     def drain(self) -> dict[str, float]:
-        if not self._rows:
+        if self._sums is None:
             return {}
-        *sums, steps = self._rows.pop().tolist()
-        log = {f"Reward/{name}": total / steps for name, total in zip(self._names, sums, strict=False)}
+        sums, samples = self._sums.tolist(), self._samples
+        self._sums, self._samples = None, 0
+        log = {f"Reward/{name}": total / samples for name, total in zip(self._names, sums, strict=False)}
         counts = zip(Outcome, sums[len(self._names) :], strict=True)
         return log | {f"Episodes/{outcome.name.lower()}": n for outcome, n in counts if outcome != Outcome.RUNNING}

@@ -1,17 +1,20 @@
 """The navigation task for a batch of robots, on any physics back end.
 
 A step is `act`, then the simulator's own step, then `settle` and `observe`. Resets are masked, so that a step never
-waits for the GPU.
+waits for the GPU. In training there, each of the three is one compiled graph.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from xnav import compiling
 from xnav.contract import gait, goal, steering
 from xnav.contract.actions import ACTION_LIMIT
 from xnav.contract.frames import gravity_of, length, rotate, yaw_of
@@ -36,6 +39,8 @@ TOUCH_M = 0.01
 _OFF_FLOOR_M = FLOOR_M / 2 + 1
 _BLOWN_UP = 1e3
 _SERVO_LAG_S = 0.03
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,10 @@ class NavTask:
         rough: np.ndarray,
         rewarded: bool = True,
     ) -> None:
-        """A task that is not `rewarded` is for evaluation: its reward is zero, and it keeps no log."""
+        """A task that is not `rewarded` is for evaluation or distillation: its reward is zero, and it keeps no log.
+
+        Nor is it compiled, which would take longer than it saves, and change the noise that a seed draws.
+        """
         self.rewarded = rewarded
         self.settings, self.fleet, self.missions, self.surroundings = settings, fleet, missions, missions.surroundings
         self.scene = Scene(fleet.bodies, ground, rough, settings.physics_dt, settings.substeps)
@@ -95,9 +103,20 @@ class NavTask:
         self.state = standing(fleet, self.surroundings, self.mission)
         self._restart(~self.resting)
         self.survey = self._surveyor(self.state)
+        self._show_route()
+
+        def fused(function: Callable[P, R]) -> Callable[P, R]:
+            return torch.no_grad()(compiling.compiled(function, self.device)) if rewarded else function
+
+        self._fused_act, self._fused_settle = fused(self._act), fused(self._settle)
+        self._fused_observe = fused(self._observe)
+        # Asking whether any episode ended would wait for a GPU. On a CPU it saves most resets of a small batch.
+        self._always_resets = self.device.type != "cpu" or (rewarded and compiling.backend(self.device) is not None)
 
     @classmethod
-    def for_training(cls, settings: TaskSettings, num_envs: int, seed: int, device: str, part: int = 0) -> "NavTask":
+    def for_training(
+        cls, settings: TaskSettings, num_envs: int, seed: int, device: str, part: int = 0, rewarded: bool = True
+    ) -> "NavTask":
         """Each `part` of a seed has its own bodies, ground and courses."""
         signal_groups(settings)  # Refuses unknown signals before the slow part.
         rng = {draw: generator(Stream.TRAINING, seed, draw, part) for draw in Draw}
@@ -107,7 +126,7 @@ class NavTask:
         ground = draw_ground(rng[Draw.GROUND]) if rough.any() else None
         fleet = Fleet(bodies, settings.randomization, settings.wide, rng[Draw.PHYSICS], device)
         curriculum = Curriculum(settings.curriculum, settings.wide, bodies, ground, rng[Draw.EPISODES], device)
-        return cls(settings, fleet, curriculum, ground, rough)
+        return cls(settings, fleet, curriculum, ground, rough, rewarded)
 
     def attach(self, physics: Physics) -> None:
         self._physics = physics
@@ -120,23 +139,38 @@ class NavTask:
     def reset_all(self) -> None:
         everyone = torch.ones_like(self.resting)
         self._reset(everyone, torch.full_like(self.phase, self.settings.curriculum.sigma_close))
+        self._show_route()
         self._physics.write(self.state, everyone)
 
     def act(self, actions: Tensor) -> None:
+        self._fused_act(actions)
+        self._physics.command(self._targets)
+
+    def settle(self) -> Transition:
+        step, moved, sums = self._fused_settle(self._physics.read())
+        self._physics.write(self.state, moved)
+        if sums is not None:
+            self._tally.add(sums, self.num_envs)
+        return step
+
+    def observe(self) -> dict[str, Tensor]:
+        return self._fused_observe()
+
+    def _act(self, actions: Tensor) -> None:
         actions = actions.nan_to_num().clamp(-ACTION_LIMIT, ACTION_LIMIT)
         self.actions = torch.cat([actions[:, None], self.actions[:, :-1]], 1)
         speed = self.mission.speed * ~self.resting
         targets = self.fleet.targets(actions, self.phase, self.stride, speed, self.settings.actions)
         self._queue = torch.cat([targets[:, None], self._queue[:, :-1]], 1)
         self._targets = torch.take_along_dim(self._queue, self.fleet.delay[:, None, None], 1)[:, 0]
-        self._physics.command(self._targets)
         self.phase, self.stride = gait.tick(self.phase, self.stride, self.resting)
 
-    def settle(self) -> Transition:
+    def _settle(self, state: State) -> tuple[Transition, Tensor, Tensor | None]:
+        """The step's result, the robots whose state it changed, and its row of the tally."""
         # The reward is for following the route that the policy was shown, before this step.
         shown = self.route_bearing if self.rewarded else None
-        joint_velocity, self.state = self.state.joint_velocity, self._physics.read()
-        numbers = torch.cat([getattr(self.state, field.name) for field in fields(State)[:-1]], 1)
+        joint_velocity, self.state = self.state.joint_velocity, state
+        numbers = torch.cat([getattr(state, field.name) for field in fields(state)[:-1]], 1)
         diverged = ~(numbers.abs().amax(1) < _BLOWN_UP)
         self.steps = self.steps + 1
         self.pose = self._pose()
@@ -155,21 +189,20 @@ class NavTask:
         for cause, label in ((fell, Outcome.FALL), (collided, Outcome.COLLISION), (diverged, Outcome.DIVERGED)):
             outcome = torch.where(cause, label, outcome)
         terminated = failed | (out_of_time & self.settings.curriculum.end_is_final)
-        outcome, total = outcome * ended, torch.zeros_like(distance)
+        outcome, total, sums = outcome * ended, torch.zeros_like(distance), None
         if shown is not None:
             motion, stride = self._motion(shown, collided, failed), self._stride(joint_velocity, gravity)
             total, terms = reward.reward(self.settings.reward, motion, stride)
-            self._tally.add(terms | {"total": total}, outcome)
+            sums = self._tally.row(terms | {"total": total}, outcome)
         step = Transition(torch.where(diverged, 0, total), terminated, ended & ~terminated, outcome, self.pose)
 
         pushed = self._push()
-        # Asking whether any episode ended would wait for a GPU. On a CPU it saves most resets of a small batch.
-        if self.device.type != "cpu" or ended.any():
+        if self._always_resets or ended.any():
             self._reset(ended, distance)
-        self._physics.write(self.state, ended | pushed)
-        return step
+        self._show_route()
+        return step, ended | pushed, sums
 
-    def observe(self) -> dict[str, Tensor]:
+    def _observe(self) -> dict[str, Tensor]:
         senses = Senses(self)
         return {group: self.read(senses, group) for group in self.groups}
 
@@ -204,7 +237,7 @@ class NavTask:
     @property
     def foot_force(self) -> Tensor:
         """Scaled to a robot of 15 kg."""
-        assert self.fleet.legs
+        assert self.fleet.legs is not None
         return self.state.contact_force * (15 / self.fleet.legs.mass[:, None])
 
     def _pose(self) -> Tensor:
@@ -218,6 +251,11 @@ class NavTask:
         self.resting = self._arrived | ((time > self.mission.halt_s[:, 0]) & (time < self.mission.halt_s[:, 1]))
         self.pace = goal.pace(self.mission.speed, distance, self.resting)
         self._route: tuple[Tensor, Tensor] | None = None
+
+    def _show_route(self) -> None:
+        """The reward always needs the route. Finding it now leaves every step the same state to start from."""
+        if self.rewarded:
+            self._find_route()
 
     def _find_route(self) -> tuple[Tensor, Tensor]:
         if self._route is None:
@@ -265,7 +303,8 @@ class NavTask:
         table = self.settings.randomization
         pushed = self._push_in_s <= 0
         self._push_in_s = torch.where(pushed, self._draw(table.push_interval), self._push_in_s - CONTROL_DT_S)
-        self.state.velocity[:, :2] += self._draw(table.push_speed, 2) * pushed[:, None]
+        velocity, kick = self.state.velocity, self._draw(table.push_speed, 2) * pushed[:, None]
+        self.state.velocity = torch.cat([velocity[:, :2] + kick, velocity[:, 2:]], 1)
         return pushed
 
     def _draw(self, bounds: tuple[float, float], *shape: int) -> Tensor:
@@ -275,7 +314,7 @@ class NavTask:
         self.mission = self.missions.next(mask, goal_distance).where(mask, self.mission)
         self.surroundings.enter(mask, self.mission.course, self.mission.origin)
         fresh = standing(self.fleet, self.surroundings, self.mission)
-        pairs = ((getattr(fresh, field.name), getattr(self.state, field.name)) for field in fields(State))
+        pairs = ((getattr(fresh, field.name), getattr(self.state, field.name)) for field in fields(fresh))
         self.state = State(*(torch.where(mask[:, None], new, old) for new, old in pairs))
         self._restart(mask)
 

@@ -56,13 +56,14 @@ def draw_course(
     kind, axis = WORLDS[world], grid_axis(cell)
     room = float(footprint.half_diagonal) + kind.margin + 0.1
     nodes = np.stack(np.meshgrid(axis, axis, indexing="ij"), -1)
-    on_floor = abs(nodes).max(-1) <= FLOOR_M / 2 - room
+    on_floor = abs(axis) <= FLOOR_M / 2 - room
     for _ in range(_ATTEMPTS):
         layout = Layout(np.array(list(kind.obstacles(rng, float(footprint.width)))))
         clearance = layout.clearance_grid(cell, far=room + 0.4)
         # A goal lies among the obstacles, never beyond the outermost.
         low, high = layout.obstacles[:, :2].min(0), layout.obstacles[:, :2].max(0)
-        free = on_floor & (clearance >= room) & ((nodes >= low) & (nodes <= high)).all(-1)
+        along_x, along_y = on_floor & (axis >= low[:, None]) & (axis <= high[:, None])
+        free = along_x[:, None] & along_y & (clearance >= room)
         if not free.any():
             continue
         goal = rng.choice(nodes[free])
@@ -72,7 +73,7 @@ def draw_course(
             continue
         layout = replace(layout, walks=np.array(walks).reshape(-1, 2, 2))
         for walk in layout.walks:
-            free &= np.linalg.norm(nodes - walk[0], axis=-1) >= room + people.RADIUS_M
+            free &= np.sqrt((axis[:, None] - walk[0, 0]) ** 2 + (axis - walk[0, 1]) ** 2) >= room + people.RADIUS_M
         candidates = np.flatnonzero(free & (shortest >= lengths[0]) & (shortest <= lengths[1]))
         if len(candidates):
             chosen = rng.choice(candidates, starts)
