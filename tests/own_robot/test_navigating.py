@@ -75,7 +75,7 @@ def test_the_map_keeps_walls_as_it_moves_and_forgets_people():
     def look(obstacles):
         for _ in range(10):
             sweep = to_sweep(scan(np.array(obstacles).reshape(-1, 7), pose), ROBOT, np.eye(3))
-            seen.add(pose, sweep, sweep.valid[0])
+            seen.add(pose, sweep, sweep.valid)
 
     look([post])
     seen.follow(np.array([12.0, 3.0]))

@@ -9,10 +9,11 @@ import onnx
 import pytest
 
 from xnav import DepthImage, LaserScan, LegReadings, Mount, Navigator, Odometry, PointCloud, Robot, Status, XNavError
+from xnav.contract.memory import bearing_bin
 from xnav.robots.classes import load_class
 from xnav.robots.urdf.generated import describe_body
-from xnav.runtime.policy import SHIPPED
-from xnav.runtime.scans import to_sweep
+from xnav.runtime.policy import SHIPPED, Policy
+from xnav.runtime.scans import cloud_bins, to_sweep
 from xnav.seeds import Stream
 from xnav.worlds.layout import Layout, box, cylinder
 from xnav.worlds.rays import cast
@@ -48,8 +49,8 @@ def test_it_reaches_a_far_goal_stays_still_and_takes_another():
 def test_the_stop_halts_a_network_that_drives_at_a_wall():
     def run(safety_stop):
         navigator = Navigator(replace(BASE, top_speed=2), speed=2, safety_stop=safety_stop)
-        full_ahead = np.zeros((1, navigator.policy.manifest.chunk, 14)) + np.eye(14)[0]
-        navigator._infer = lambda inputs: (full_ahead, np.zeros((1, 3)), np.zeros(1))
+        full_ahead = np.zeros((navigator.policy.manifest.chunk, 14)) + np.eye(14)[0]
+        navigator._infer = lambda inputs: (full_ahead, np.zeros(3), 0.0)
         poses, command = drive(navigator, [box(4.05, 0, 0.1, 9, 0, 1)], (8, 0), 5)
         return poses[:, 0].max() + 0.25, command.status
 
@@ -90,6 +91,28 @@ def test_every_kind_of_scan_finds_a_wall_and_not_the_floor_or_ceiling():
     assert [nearest_ahead(scan) for scan in scans] == pytest.approx([2.25] * len(scans), abs=0.06)
 
 
+def test_a_cloud_is_binned_as_the_memory_is():
+    borders = np.arange(128) * math.tau / 128
+    angles = np.r_[np.random.default_rng(0).uniform(0, math.tau, 500), borders - 1e-5, borders + 1e-5]
+    points = np.c_[[np.cos(angles), np.sin(angles)], [[0, 1, 0, -1, -1, 0], [0, 0, 1, 0, -0.0, -1]]]
+    for size in (1e-3, 1, 1e9):
+        assert np.array_equal(cloud_bins(*(size * points).astype(np.float32)), bearing_bin(*points))
+
+
+def test_navigators_that_share_a_policy_do_not_disturb_each_other():
+    policy = Policy()
+    alone, first, second = Navigator(BASE), Navigator(BASE, policy), Navigator(BASE, policy)
+    for _ in range(5):
+        second.step(AT_REST, OPEN, (-2, -1))
+        assert first.step(AT_REST, OPEN, (3, 1)) == alone.step(AT_REST, OPEN, (3, 1))
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_reading_that_overflows_the_network_yields_no_command():
+    with pytest.raises(XNavError, match="gave NaN"):
+        Navigator(BASE).step(Odometry(0, 0, 0, 1e300, 0), OPEN, (3, 1))
+
+
 def test_unseen_differs_from_free_and_what_left_the_view_is_remembered():
     navigator = Navigator(BASE)
     memory = navigator._pilot.memory
@@ -97,8 +120,8 @@ def test_unseen_differs_from_free_and_what_left_the_view_is_remembered():
         x = 0.02 * step
         ranges = cast(np.array([cylinder(2, 0.5, 0.1, 1)]), np.array([x + 0.25, 0]), -0.6, 1.2 / 128, 128, 8.0)
         navigator.step(Odometry(x, 0, 0, 1, 0), LaserScan(ranges, -0.6, 1.2 / 128), (9, 0))
-    assert memory.ranges[0, 88:104].min() == pytest.approx(0.4, abs=0.06)
-    assert memory.seen[0, 64] > 0.9 and memory.seen[0, 0] == 0 and memory.ranges[0, 0] == memory.ranges[0, 64] == 8
+    assert memory.ranges[88:104].min() == pytest.approx(0.4, abs=0.06)
+    assert memory.seen[64] > 0.9 and memory.seen[0] == 0 and memory.ranges[0] == memory.ranges[64] == 8
 
 
 BODY = load_class("quad-small").bodies(1, Stream.TRAINING, 0)[0]

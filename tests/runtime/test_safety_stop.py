@@ -8,23 +8,24 @@ import pytest
 from xnav.contract.outcome import Outcome
 from xnav.evaluation.navigated import Setup, run_episode
 from xnav.robots.urdf import read_robot
-from xnav.runtime.policy import Policy
+from xnav.runtime.policy import OneRobot, Policy
 from xnav.sim.mujoco_robot import MujocoRobot
 from xnav.tasks.settings import Randomization
 from xnav.worlds.episodes import Course, Episode
 from xnav.worlds.layout import Layout, box
 
 
-class Blindfolded(Policy):
+class Blindfolded(OneRobot):
     def __call__(self, inputs):
-        return super().__call__(inputs | {"ranges": np.full((1, 128), 8.0), "seen": np.ones((1, 128))})
+        return super().__call__(inputs | {"ranges": np.full(128, 8.0), "seen": np.ones(128)})
 
 
 @pytest.mark.parametrize("name", ["go2", "anymal_c"])
-def test_a_quadruped_stands_short_of_a_wall(name):
+def test_a_quadruped_stands_short_of_a_wall(name, monkeypatch):
+    monkeypatch.setattr("xnav.runtime.navigator.OneRobot", Blindfolded)
     course = Course(Layout(np.array([box(3, 0, 0.2, 9, 0, 1)])), np.array([6.0, 0]), np.zeros((1, 2)), np.ones(1), None)
     sim, episode = MujocoRobot(read_robot(name), None, 0.005), Episode(course, 0, 1.0, limit_s=12)
-    setup = Setup(Blindfolded(), table=Randomization(push_interval=(99, 99)))
+    setup = Setup(Policy(), table=Randomization(push_interval=(99, 99)))
     halted = run_episode(sim, episode, setup, np.random.default_rng(0))
     assert halted.outcome == Outcome.TIMEOUT and halted.path[-1, 0] > 1.8
     assert np.ptp(halted.path[-10:, 0]) < 0.05

@@ -6,11 +6,11 @@ Every field is an array with the same leading axes, so one instance describes on
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from xnav.contract.arrays import Array, at_least, at_most, constant, namespace, stack, within
+from xnav.contract.arrays import Array, at_least, at_most, column, constant, namespace, stack, unstack, within
 
 LEGS = ("FL", "FR", "RL", "RR")
 JOINTS = tuple(f"{leg}_{part}_joint" for leg in LEGS for part in ("hip", "thigh", "calf"))
@@ -56,15 +56,29 @@ class Footprint:
     def distance(self, x: Array, y: Array) -> Array:
         """From the rectangle to points `[..., n]` of the level frame, negative inside it."""
         xp = namespace(x)
-        ahead = xp.maximum(x - self.front[..., None], -x - self.rear[..., None])
-        aside = abs(y) - self.half_width[..., None]
+        ahead = xp.maximum(x - column(self.front), -x - column(self.rear))
+        aside = abs(y) - column(self.half_width)
         return xp.sqrt(at_least(ahead, 0) ** 2 + at_least(aside, 0) ** 2) + at_most(xp.maximum(ahead, aside), 0)
 
     def depth(self, x: Array, y: Array) -> Array:
         """How far points `[..., n]` are inside the rectangle, or some negative number. It costs half of `distance`."""
         xp = namespace(x)
-        along = xp.minimum(self.front[..., None] - x, self.rear[..., None] + x)
-        return xp.minimum(along, self.half_width[..., None] - abs(y))
+        along = xp.minimum(column(self.front) - x, column(self.rear) + x)
+        return xp.minimum(along, column(self.half_width) - abs(y))
+
+
+class Leg(NamedTuple):
+    """What a formula knows of a leg, under the names of `Legs`."""
+
+    thigh: Array
+    calf: Array
+    outward: Array
+    knee: Array
+    depth: Array
+    lift: Array
+    spread: Array
+    roll_sag: Array
+    knee_sag: Array
 
 
 @dataclass(frozen=True)
@@ -173,6 +187,31 @@ class Legs:
     @property
     def torque_limit(self) -> Array:
         return _REFERENCE_TORQUE_NM * self.load
+
+    def each(self, formula: Callable[..., Sequence[Array]], *values: Array) -> Array:
+        """`[..., 4, n]`: the n results of `formula(leg, *values)` for each leg.
+
+        Of `values` `[..., 4]` it gets one number, and of `[..., 4, 3]` three. A batch's legs go through it together,
+        and one robot's in turn, as floats.
+        """
+        if self.thigh.ndim:
+            apart = [unstack(value) if value.ndim > self.knee.ndim else value for value in values]
+            return stack(formula(self._together, *apart))
+        return np.array([*map(formula, self._apart, *[value.tolist() for value in values])])
+
+    @property
+    def _together(self) -> Leg:
+        thigh, calf, depth, lift = map(column, (self.thigh, self.calf, self.depth, self.lift))
+        return Leg(thigh, calf, self.outward, self.knee, depth, lift, self.spread, self.sag[..., 0], self.sag[..., 2])
+
+    @cached_property
+    def _apart(self) -> list[Leg]:
+        return [Leg(*row) for row in stack(np.broadcast_arrays(*self._together)).tolist()]
+
+
+def by_leg(values: Array) -> Array:
+    """`[..., 12]` as `[..., 4, 3]`."""
+    return values.reshape(*values.shape[:-1], 4, 3)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ Quaternions are x, y, z, w, as in Isaac Lab 3.0 and ROS.
 
 import math
 
-from xnav.contract.arrays import Array, namespace, stack
+from xnav.contract.arrays import Array, namespace, stack, unstack
 
 
 def wrap(angle: Array) -> Array:
@@ -15,8 +15,8 @@ def wrap(angle: Array) -> Array:
 
 def rotate(xy: Array, angle: Array) -> Array:
     """Points `[..., 2]` turned counter-clockwise by `angle` `[...]`."""
-    xp = namespace(xy)
-    cos, sin, x, y = xp.cos(angle), xp.sin(angle), xy[..., 0], xy[..., 1]
+    xp = namespace(angle if type(angle) is float else xy)
+    cos, sin, (x, y) = xp.cos(angle), xp.sin(angle), unstack(xy)
     return stack([cos * x - sin * y, sin * x + cos * y])
 
 

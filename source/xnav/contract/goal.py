@@ -19,7 +19,8 @@ def arrived(distance: Array, before: Array) -> Array:
 
 def pace(speed: Array, distance: Array, resting: Array) -> Array:
     """The reference speed, eased off near the goal, and zero at rest."""
-    return namespace(distance).minimum(speed, _CREEP_M_S + _BRAKING_PER_S * distance) * ~resting
+    xp = namespace(distance)
+    return xp.where(resting, 0.0, xp.minimum(speed, _CREEP_M_S + _BRAKING_PER_S * distance))
 
 
 def held_steps(before: Array, distance: Array, speed: Array) -> Array:

@@ -4,13 +4,14 @@ Scans here are `BEARINGS` ranges from the base frame's origin, counter-clockwise
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from xnav.contract import gait
 from xnav.contract.actions import FOOT_SCALE_M, JOINT_SCALE_RAD, Space
 from xnav.contract.arrays import Array, constant, namespace, stack
-from xnav.contract.embodiment import Footprint, Legs
+from xnav.contract.embodiment import Footprint, Leg, Legs, by_leg
 from xnav.contract.frames import length
 
 BEARINGS = 128
@@ -39,9 +40,13 @@ def leg_state(legs: Legs, angles: Array, speeds: Array, space: Space) -> Array:
     xp = namespace(angles)
     if space == "joints":
         return xp.concat([(angles - legs.stance) / JOINT_SCALE_RAD, 0.2 * speeds], -1)
-    position, velocity = gait.feet(legs, angles, speeds)
-    offset = (position - legs.stance_feet) / constant(FOOT_SCALE_M, angles)
-    return xp.concat([offset.reshape(angles.shape), velocity.reshape(angles.shape)], -1)
+    motion = legs.each(_foot_state, by_leg(angles), by_leg(speeds))
+    return motion.reshape(*angles.shape[:-1], 4, 2, 3).swapaxes(-3, -2).reshape(*angles.shape[:-1], 24)
+
+
+def _foot_state(leg: Leg, angles: Sequence[Array], speeds: Sequence[Array]) -> tuple[Array, ...]:
+    x, y, z, *velocity = gait.foot(leg, angles, speeds)
+    return x / FOOT_SCALE_M[0], (y - leg.outward) / FOOT_SCALE_M[1], (z + leg.depth) / FOOT_SCALE_M[2], *velocity
 
 
 def clock(phase: Array, stride: Array) -> Array:
@@ -56,9 +61,9 @@ def goal(offset: Array, horizon: float) -> Array:
 
 def route(bearing: Array, pace: Array) -> Array:
     """`[..., 5]`: which way to go from here, and how fast."""
-    xp, going = namespace(bearing), pace > 0
-    cos, sin = xp.cos(bearing) * going, xp.sin(bearing) * going
-    return xp.stack([cos, 2 * sin, 2 * pace * cos, 2 * pace * sin, 2 * pace], -1)
+    xp, bearing, pace = namespace(bearing), bearing[..., None], 2 * pace[..., None]
+    way = xp.concat([xp.cos(bearing), xp.sin(bearing)], -1) * (pace > 0)
+    return xp.concat([way * constant((1, 2), way), pace * way, pace], -1)
 
 
 def proximity(footprint: Footprint, ranges: Array) -> Array:

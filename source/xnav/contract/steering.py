@@ -20,8 +20,6 @@ def with_turning(costs: Array) -> Array:
 def best_bearing(costs: Array) -> Array:
     """The cheapest bearing, blended with its neighbours alone: the mean of two ways round an obstacle would hit it."""
     xp, angles = namespace(costs), constant(bearings(costs.shape[-1]), costs)
-    cos, sin = xp.cos(angles), xp.sin(angles)
-    best = xp.argmin(costs, -1)[..., None]
-    near = cos * cos[best] + sin * sin[best] > math.cos(_NEIGHBOURS_RAD)
-    weights = xp.exp(((xp.amin(costs, -1)[..., None] - costs) / _BLEND_M).clip(min=-30)) * near
-    return xp.atan2((weights * sin).sum(-1), (weights * cos).sum(-1))
+    near = xp.where(xp.cos(angles[:, None] - angles) > math.cos(_NEIGHBOURS_RAD), 1.0, 0.0)
+    weights = xp.exp(((xp.amin(costs, -1)[..., None] - costs) / _BLEND_M).clip(min=-30)) * near[xp.argmin(costs, -1)]
+    return xp.atan2((weights * xp.sin(angles)).sum(-1), (weights * xp.cos(angles)).sum(-1))

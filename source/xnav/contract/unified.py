@@ -33,17 +33,14 @@ OUTPUTS = {
 }
 
 
-def reading(**parts: Array) -> Array:
-    """`[B, READING_SIZE]`, with zeros for the parts that are not given."""
-    action = parts["action"]
-    xp = namespace(action)
-    blank = xp.zeros((len(action), READING_SIZE), dtype=action.dtype, device=action.device)
-    return xp.concat([parts.get(name, blank[:, :size]) for name, (size, _) in READING.items()], 1)
+def reading(blank: Array, **parts: Array) -> Array:
+    """`[..., READING_SIZE]`. `blank` is zeros of that shape, for the parts that are not given."""
+    ordered = [parts[name] if name in parts else blank[..., :size] for name, (size, _) in READING.items()]
+    return namespace(blank).concat(ordered, -1)
 
 
 def widen(action: Array) -> Array:
-    """One class's actions `[B, 2]` or `[B, 12]` as unified ones."""
-    xp = namespace(action)
-    unified = xp.zeros((len(action), ACTION_SIZE), dtype=action.dtype, device=action.device)
-    unified[:, WHEEL_ACTIONS if action.shape[1] == 2 else LEG_ACTIONS] = action
+    """One class's actions `[..., 2]` or `[..., 12]` as unified ones."""
+    unified = namespace(action).zeros((*action.shape[:-1], ACTION_SIZE), dtype=action.dtype, device=action.device)
+    unified[..., WHEEL_ACTIONS if action.shape[-1] == 2 else LEG_ACTIONS] = action
     return unified

@@ -34,8 +34,8 @@ class ScanMap:
     def add(self, pose: np.ndarray, sweep: Sweep, wanted: np.ndarray) -> None:
         """Takes in the `wanted` rays of a scan made at `pose`. What a ray passes through fades."""
         self.follow(pose[:2])
-        origin = (pose[:2] + rotate(sweep.origin[0], pose[2])) / CELL_M - self._corner
-        rays = rotate(np.stack([sweep.x[0], sweep.y[0]], 1)[wanted] - sweep.origin, pose[2]).T / CELL_M
+        origin = (pose[:2] + rotate(sweep.origin, pose[2])) / CELL_M - self._corner
+        rays = rotate(np.stack([sweep.x, sweep.y], 1)[wanted] - sweep.origin, pose[2]).T / CELL_M
         # A dense scan clears along only some of its rays, and along others the next time.
         stride, self._scans = rays.shape[1] // (_RAYS + 1) + 1, self._scans + 1
         flat, some = self._evidence.reshape(-1), rays[:, self._scans % stride :: stride]
@@ -43,7 +43,7 @@ class ScanMap:
         before = shares < 1 - 0.5 * shares[0]
         passed = self._index((shares * some[0])[before] + origin[0], (shares * some[1])[before] + origin[1])
         flat[passed] = np.maximum(flat[passed] - _MISS, _LEAST)
-        ends = self._index(*(rays[:, sweep.hit[0, wanted]] + origin[:, None]))
+        ends = self._index(*(rays[:, sweep.hit[wanted]] + origin[:, None]))
         flat[ends] = np.minimum(flat[ends] + _HIT, _MOST)
 
     @staticmethod

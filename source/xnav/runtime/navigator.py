@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from xnav.contract import goal as goals
-from xnav.contract.embodiment import batch
+from xnav.contract.arrays import any_of
+from xnav.contract.embodiment import Footprint
 from xnav.contract.frames import rotate
 from xnav.contract.goal import CONTROL_DT_S
 from xnav.contract.pilot import Pilot
@@ -19,7 +19,7 @@ from xnav.robots.urdf import OverrideSource, read_robot
 from xnav.runtime import safety
 from xnav.runtime.drives import JointTarget, LegDrive, Twist, WheelDrive
 from xnav.runtime.planner import Planner
-from xnav.runtime.policy import Policy
+from xnav.runtime.policy import OneRobot, Policy
 from xnav.runtime.readings import LegReadings, Odometry, finite
 from xnav.runtime.route import Route, waypoints
 from xnav.runtime.scans import Scan, to_sweep
@@ -70,7 +70,9 @@ class Navigator:
         self.policy = policy if isinstance(policy, Policy) else Policy(policy)
         self.policy.require(legged=robot.legs is not None)
         self.speed = _DEFAULT_SPEED_M_S if speed is None else speed
-        self._footprint = batch([robot.footprint])
+        outline = robot.footprint
+        self._footprint = Footprint(float(outline.front), float(outline.rear), float(outline.half_width))
+        self._infer = OneRobot(self.policy)
         self.reset()
 
     @property
@@ -82,7 +84,7 @@ class Navigator:
     def speed(self, value: float) -> None:
         if not finite("speed", value) > 0:
             raise XNavError(f"speed must be above zero, not {value}; to stand still, give no goal")
-        self._speed = min(float(value), self.robot.top_speed)
+        self._speed = min(float(value), float(self.robot.top_speed))
 
     def reset(self) -> None:
         """Forgets the past and zeroes the odometry, as after the robot is carried elsewhere."""
@@ -90,8 +92,8 @@ class Navigator:
         self._drive = LegDrive(robot, manifest.action_space) if robot.legs else WheelDrive(robot)
         self._pilot = Pilot(self._footprint, self._drive.legs, manifest.history, manifest.chunk)
         self._route, self._planner = Route(), Planner(robot.footprint) if self._plans else None
-        self._arrived = np.zeros(1, dtype=bool)
-        self._scan_age, self._stuck_s, self._stuck_at = math.inf, 0.0, np.zeros(2)
+        self._arrived = False
+        self._scan_age, self._stuck_s, self._stuck_at = math.inf, 0.0, (0.0, 0.0)
 
     def step(self, readings: LegReadings | Odometry, scan: Scan | None, goal: ArrayLike | None) -> Command:
         """`scan` is None when there is no new one. `goal` is x and y in the frame of `Command.pose`, or None to stand.
@@ -100,35 +102,28 @@ class Navigator:
         Bad input raises `XNavError` and changes nothing.
         """
         pilot, drive = self._pilot, self._drive
-        sensed = drive.sense(readings, pilot.velocity[0])
+        sensed = drive.sense(readings, pilot.velocity)
         sweep = None if scan is None else to_sweep(scan, self.robot, sensed.tilt)
         position = sensed.base[:2]
         target, last = (position, True) if goal is None else self._route.follow(waypoints(goal), position)
 
-        pilot.memory.update(sensed.base[None], CONTROL_DT_S, sweep)
-        self._scan_age = 0.0 if sweep is not None and sweep.valid.any() else self._scan_age + CONTROL_DT_S
-        distance = np.array([math.dist(target, position) if last else math.inf])
+        pilot.memory.update(sensed.base, CONTROL_DT_S, sweep)
+        self._scan_age = 0.0 if sweep is not None and any_of(sweep.valid) else self._scan_age + CONTROL_DT_S
+        distance = math.hypot(*(target - position).tolist()) if last else math.inf
         self._arrived = goals.arrived(distance, self._arrived) & (goal is not None)
         via = self._planner.waypoint(sensed.base, sweep, None if goal is None else target) if self._planner else None
-        offset = rotate((target if via is None else via) - position, -sensed.base[2])[None]
+        offset = rotate((target if via is None else via) - position, -sensed.base.item(2))
         stale = self._scan_age > STALE_SCAN_S
-        errand = safety.Errand(offset, distance, np.array([self._speed]), self._arrived | (stale or goal is None))
+        errand = safety.Errand(offset, distance, self._speed, self._arrived or stale or goal is None)
         decision = safety.decide(pilot, self._infer, sensed.parts, errand, sensed.forward, self.safety_stop)
         twist, joints = drive.command(sensed, decision.action, decision.speed, decision.still)
 
-        done = goal is None or bool(self._arrived[0])
+        done = goal is None or self._arrived
         stuck = self._stuck(sensed.root[:2], done)
-        status = Status.ARRIVED if done else Status.BLOCKED if stale or decision.halted[0] or stuck else Status.MOVING
-        x, y, yaw = sensed.root.tolist()
-        return Command(status, twist, joints, (x, y, yaw), float(pilot.bearing[0]))
+        status = Status.ARRIVED if done else Status.BLOCKED if stale or decision.halted or stuck else Status.MOVING
+        return Command(status, twist, joints, sensed.root, pilot.bearing)
 
-    def _infer(self, inputs: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        actions, velocity, bearing = self.policy(inputs)
-        if not math.isfinite(actions.sum() + velocity.sum() + bearing.sum()):
-            raise XNavError(f"{self.policy.path} gave NaN; check that the readings are in SI units, then call reset")
-        return actions, velocity, bearing
-
-    def _stuck(self, position: np.ndarray, done: bool) -> bool:
+    def _stuck(self, position: tuple[float, float], done: bool) -> bool:
         if done or math.dist(position, self._stuck_at) > min(_STUCK_M, self._speed):
             self._stuck_s, self._stuck_at = 0.0, position
         self._stuck_s += CONTROL_DT_S

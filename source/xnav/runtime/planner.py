@@ -50,7 +50,7 @@ class Planner:
             self._goal, self._search, self.path = goal.copy(), self._searches(), np.zeros((0, 2))
         if self._pending and self._steps >= _MAP_EVERY_STEPS:
             (then, seen), self._pending, self._steps = self._pending, None, 0
-            self._map.add(then, seen, (seen.valid & (self._footprint.distance(seen.x, seen.y) > 0))[0])
+            self._map.add(then, seen, seen.valid & (self._footprint.distance(seen.x, seen.y) > 0))
         elif goal is not None:
             next(self._search)
         if goal is None or not len(self.path):

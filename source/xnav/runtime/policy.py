@@ -1,13 +1,16 @@
 """An exported policy, loaded into ONNX Runtime."""
 
 import hashlib
+import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
 
 from xnav.contract.image_goal import shipped_names
 from xnav.contract.manifest import METADATA_KEY, Manifest
+from xnav.contract.unified import ACTION_SIZE, OUTPUTS
 from xnav.errors import XNavError
 from xnav.paths import ASSETS
 
@@ -31,6 +34,8 @@ class Policy:
             raise XNavError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 3
+        # The memory pattern already shares buffers, and matching them again by shape slows a run of small operators.
+        options.enable_mem_reuse = False
         content = path.read_bytes()
         try:
             self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
@@ -55,3 +60,31 @@ class Policy:
         kind = "quadruped" if legged else "wheeled"
         if all(robot["kind"] != kind for robot in self.manifest.training_ranges.values()):
             raise XNavError(f"{self.path} was not trained on {kind} robots")
+
+
+class OneRobot:
+    """Runs a general policy with no batch axis, through buffers that ONNX Runtime reads and writes in place."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._session, self._path, self._binding = policy._session, policy.path, policy._session.io_binding()
+        self._inputs = {port.name: np.zeros(port.shape[1:], np.float32) for port in self._session.get_inputs()}
+        self._outputs = np.zeros(policy.manifest.chunk * ACTION_SIZE + 4, np.float32)
+        """The actions, the velocity's three numbers and the bearing, end to end."""
+        for name, buffer in self._inputs.items():
+            self._binding.bind_input(name, "cpu", 0, np.float32, (1, *buffer.shape), buffer.ctypes.data)
+        for name, buffer in zip(OUTPUTS, self._apart(self._outputs), strict=True):
+            self._binding.bind_output(name, "cpu", 0, np.float32, (1, *buffer.shape), buffer.ctypes.data)
+
+    @staticmethod
+    def _apart(outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return outputs[:-4].reshape(-1, ACTION_SIZE), outputs[-4:-1], outputs[..., -1]
+
+    def __call__(self, inputs: dict[str, Any]) -> tuple[np.ndarray, np.ndarray, float]:
+        for name, buffer in self._inputs.items():
+            buffer[...] = inputs[name]
+        self._session.run_with_iobinding(self._binding)
+        outputs = self._outputs.astype(np.float64)
+        if not math.isfinite(sum(outputs.tolist())):
+            raise XNavError(f"{self._path} gave NaN; check that the readings are in SI units, then call reset")
+        actions, velocity, bearing = self._apart(outputs)
+        return actions, velocity, float(bearing)

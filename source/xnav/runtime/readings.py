@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from xnav.errors import XNavError
 
@@ -43,19 +43,26 @@ def finite(name: str, values: Any, *shape: int) -> np.ndarray:
     return array
 
 
-def each_finite(owner: str, values: Mapping[str, Any]) -> np.ndarray:
-    """Named numbers as one array."""
-    if all(isinstance(value, float | int) and math.isfinite(value) for value in values.values()):
-        return np.array([*values.values()], dtype=np.float64)
-    return np.array([finite(f"{owner} {name}", value) for name, value in values.items()])
+def floats(name: str, values: Any, count: int) -> list[float]:
+    """A few finite numbers, as a list."""
+    listed: list[float] = numbers(name, values, count).tolist()
+    return listed if all(map(math.isfinite, listed)) else finite(name, listed, count).tolist()
 
 
-def numbers(name: str, values: Any, *shape: int) -> np.ndarray:
+def each_finite(owner: str, values: Mapping[str, Any]) -> list[float]:
+    """Named numbers as one list."""
+    return [
+        float(value if isinstance(value, (float, int)) and math.isfinite(value) else finite(f"{owner} {name}", value))
+        for name, value in values.items()
+    ]
+
+
+def numbers(name: str, values: Any, *shape: int, dtype: DTypeLike = np.float64) -> np.ndarray:
     try:
-        array = np.asarray(values, dtype=np.float64)
+        array = np.asarray(values, dtype=dtype)
     except (TypeError, ValueError) as error:
         raise XNavError(f"{name} must be numbers") from error
-    if array.shape == shape:
+    if array.shape == shape or (shape == (-1,) and array.ndim == 1):
         return array
     if array.ndim != len(shape) or any(wanted not in (-1, n) for wanted, n in zip(shape, array.shape, strict=True)):
         raise XNavError(f"{name} has shape {list(array.shape)}, not {str(list(shape)).replace('-1', 'n')}")
@@ -69,21 +76,20 @@ def by_joint(name: str, values: Mapping[str, float], joints: Sequence[str]) -> n
         array = numbers(name, [values[joint] for joint in joints], len(joints))
     except KeyError as error:
         raise XNavError(f"{name} lacks the joint {error}") from error
-    if not np.isfinite(array).all():
+    if not all(map(math.isfinite, array.tolist())):
         raise XNavError(f"{name} of the joint '{joints[int(np.argmin(np.isfinite(array)))]}' is NaN or infinite")
     return array
 
 
 def rotation_of(orientation: ArrayLike) -> np.ndarray:
     """The matrix of a quaternion x, y, z, w."""
-    quat = finite("orientation", orientation, 4)
-    norm = float(np.sqrt(quat @ quat))
+    x, y, z, w = quat = floats("orientation", orientation, 4)
+    norm = math.hypot(*quat)
     if abs(norm - 1) > 0.1:
-        raise XNavError(f"orientation is not a unit quaternion: {quat.tolist()}")
-    x, y, z, w = (quat / norm).tolist()
+        raise XNavError(f"orientation is not a unit quaternion: {quat}")
     halves = [
-        [0.5 - y * y - z * z, x * y - w * z, x * z + w * y],
-        [x * y + w * z, 0.5 - x * x - z * z, y * z - w * x],
-        [x * z - w * y, y * z + w * x, 0.5 - x * x - y * y],
+        [(w * w + x * x - y * y - z * z) / 2, x * y - w * z, x * z + w * y],
+        [x * y + w * z, (w * w - x * x + y * y - z * z) / 2, y * z - w * x],
+        [x * z - w * y, y * z + w * x, (w * w - x * x - y * y + z * z) / 2],
     ]
-    return 2 * np.array(halves)
+    return np.array(halves) * (2 / norm**2)

@@ -1,6 +1,6 @@
 """The stop that does not depend on the network: it reads only the remembered scan and the robot's motion.
 
-Arrays have one leading batch axis.
+Arrays are one robot's or a batch's.
 """
 
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xnav.contract import gait
 from xnav.contract import goal as goals
 from xnav.contract.actions import TURN_SCALE_RAD_S, twist
-from xnav.contract.arrays import Array, at_least, namespace, stack
+from xnav.contract.arrays import Array, any_of, at_least, column, least, namespace, stack, unstack
 from xnav.contract.embodiment import Footprint
 from xnav.contract.memory import ScanMemory
 from xnav.contract.pilot import Network, Pilot
@@ -26,7 +26,7 @@ _TURN_AHEAD_RAD = 0.15
 
 class Errand(NamedTuple):
     goal: Array
-    """`[B, 2]`: where to head, in the level frame."""
+    """`[..., 2]`: where to head, in the level frame."""
     distance: Array
     """To where the robot must stop."""
     speed: Array
@@ -61,12 +61,14 @@ def decide(
     return Decision(pilot.action, speed, halted, gait.settled(resting, pilot.velocity) if pilot.legged else resting)
 
 
-def gaps(footprint: Footprint, memory: ScanMemory) -> tuple[Array, Array]:
-    """How far the footprint can move straight forward, and straight back."""
-    xp, x = namespace(memory.x), memory.x
-    in_lane = memory.hit & (abs(memory.y) < footprint.half_width[:, None] - _GRAZE_M)
-    ahead, behind = (xp.amin(xp.where(in_lane & (along > 0), along, SCAN_RANGE_M), -1) for along in (x, -x))
-    return ahead - footprint.front, behind - footprint.rear
+def _lane(footprint: Footprint, memory: ScanMemory) -> Array:
+    """How far ahead each obstacle lies that the footprint would sweep, and zero for the other points."""
+    in_lane = memory.hit & (abs(memory.y) < column(footprint.half_width - _GRAZE_M))
+    return namespace(in_lane).where(in_lane, memory.x, 0.0)
+
+
+def _nearest(lane: Array) -> Array:
+    return least(namespace(lane).where(lane > 0, lane, SCAN_RANGE_M))
 
 
 def stoppable(gap: Array, braking: float) -> Array:
@@ -76,19 +78,18 @@ def stoppable(gap: Array, braking: float) -> Array:
 
 def guard_wheels(footprint: Footprint, memory: ScanMemory, action: Array, speed: Array) -> tuple[Array, Array]:
     """The action cut down to what is safe, and whether that halts a robot that was told to move."""
-    xp = namespace(action)
-    wanted = twist(action, speed)
-    forward, back = (stoppable(gap - _WHEEL_MARGIN_M, _WHEEL_BRAKING_M_S2) for gap in gaps(footprint, memory))
-    allowed = xp.maximum(xp.minimum(wanted[:, 0], forward), -back)
+    xp, lane = namespace(speed), _lane(footprint, memory)
+    (share, steer), (wanted, turn) = unstack(action), unstack(twist(action, speed))
+    forward = stoppable(_nearest(lane) - footprint.front - _WHEEL_MARGIN_M, _WHEEL_BRAKING_M_S2)
+    back = stoppable(_nearest(-lane) - footprint.rear - _WHEEL_MARGIN_M, _WHEEL_BRAKING_M_S2)
+    allowed = xp.maximum(xp.minimum(wanted, forward), -back)
     # Would a little of this turn swing a corner into something?
-    turn = _TURN_AHEAD_RAD * xp.sign(wanted[:, 1:])
-    x, y = memory.x, memory.y
-    now, then = footprint.depth(x, y), footprint.depth(x + turn * y, y - turn * x)
-    swings = (memory.hit & (then > at_least(now, 0) + _GRAZE_M)).any(-1)
-    cut = allowed != wanted[:, 0]
-    safe = stack([xp.where(cut, allowed / at_least(speed, 1e-6), action[:, 0]), action[:, 1] * ~swings])
-    turning = abs(safe[:, 1]) * TURN_SCALE_RAD_S > 0.1
-    return safe, (cut | swings) & (abs(allowed) < 0.02) & ~turning
+    x, y, angle = memory.x, memory.y, column(_TURN_AHEAD_RAD * xp.sign(turn))
+    now, then = footprint.depth(x, y), footprint.depth(x + angle * y, y - angle * x)
+    swings = any_of(memory.hit & (then > at_least(now, 0.0) + _GRAZE_M))
+    cut, steer = allowed != wanted, xp.where(swings, 0.0, steer)
+    safe = stack([xp.where(cut, allowed / at_least(speed, 1e-6), share), steer])
+    return safe, (cut | swings) & (abs(allowed) < 0.02) & (abs(steer) * TURN_SCALE_RAD_S <= 0.1)
 
 
 def guard_legs(
@@ -98,7 +99,7 @@ def guard_legs(
 
     A robot with no room ahead may only creep round to face another way. One that is `forward` too fast must stand.
     """
-    xp, gap = namespace(speed), gaps(footprint, memory)[0] - _LEG_MARGIN_M
+    xp, gap = namespace(speed), _nearest(_lane(footprint, memory)) - footprint.front - _LEG_MARGIN_M
     limit = stoppable(gap, _LEG_BRAKING_M_S2)
     halt = (forward > limit + 0.35) | ((gap < 0) & (xp.cos(bearing) > 0.9))
     return xp.minimum(speed, at_least(limit, _SLOWEST_M_S)), halt

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
-from xnav.contract.arrays import least_by_bin
-from xnav.contract.memory import Sweep, bearing_bin
+from xnav.contract.memory import Sweep
 from xnav.contract.robot import Mount, Robot
 from xnav.contract.signals import BEARINGS, DIRECTIONS, SCAN_RANGE_M
 from xnav.errors import XNavError
-from xnav.runtime.readings import finite, numbers
+from xnav.runtime.readings import floats, numbers
 
 MAX_POINTS = 20_000_000
 FLOOR_M = 0.1
 """What is lower than this is ground."""
 _HEADROOM_M = 0.05
-_TILT_ERROR_RAD = 0.02
+_TILT_ERROR_RAD, _TILT_FROM_M = 0.02, 2.0
+"""From this distance on, what counts as ground rises at this slope."""
 _LEG_REACH_M = 0.15
 """How far outside the footprint a return from the robot's own swinging leg may lie, range noise included."""
 _DEPTH_COLUMNS, _DEPTH_ROWS = 128, 60
@@ -70,18 +70,21 @@ def to_sweep(scan: Scan, robot: Robot, tilt: np.ndarray) -> Sweep:
     if not isinstance(scan, Scan):
         raise XNavError(f"a scan is a LaserScan, a DepthImage or a PointCloud, not a {type(scan).__name__}")
     mount, to_base = scan.mount or robot.sensor, robot.base.rotation.T
-    to_level = to_base if isinstance(scan, LaserScan) and scan.levelled else tilt @ to_base
-    origin, rotation = to_level @ np.subtract(mount.xyz, robot.base.xyz), to_level @ mount.rotation
+    to_level = to_base if isinstance(scan, LaserScan) and scan.levelled else tilt.dot(to_base)
+    origin, rotation = to_level.dot(np.subtract(mount.xyz, robot.base.xyz)), to_level.dot(mount.rotation)
     origin[2] += robot.height
     if isinstance(scan, LaserScan):
         return _laser(scan, origin, rotation)
     # Single precision halves what a cloud pushes out of the cache. What overflows it is dropped, like a NaN.
     with np.errstate(over="ignore", invalid="ignore"):
         if isinstance(scan, DepthImage):
-            points = unproject(scan, np.float32)
+            rays, depth = _sampled(scan, np.dtype(np.float32))
+            offsets = rotation.astype(np.float32).dot(rays)
+            offsets *= depth
         else:
-            points = _limited("points", numbers("points", scan.points, -1, 3)).astype(np.float32)
-        return _cloud(rotation.astype(np.float32) @ points.T, origin, robot)
+            points = _limited("points", numbers("points", scan.points, -1, 3, dtype=np.float32))
+            offsets = rotation.astype(np.float32).dot(points.T)
+        return _cloud(offsets, origin, robot)
 
 
 def _limited(name: str, array: np.ndarray) -> np.ndarray:
@@ -91,7 +94,7 @@ def _limited(name: str, array: np.ndarray) -> np.ndarray:
 
 
 def _sweep(origin: np.ndarray, x: np.ndarray, y: np.ndarray, hit: np.ndarray, valid: np.ndarray) -> Sweep:
-    return Sweep(origin[None, :2], (x + origin[0])[None], (y + origin[1])[None], hit[None], valid[None])
+    return Sweep(origin[:2], x + origin.item(0), y + origin.item(1), hit, valid)
 
 
 @lru_cache(maxsize=2)
@@ -103,54 +106,100 @@ def _fan(first: float, step: float, count: int) -> np.ndarray:
 
 def _laser(scan: LaserScan, origin: np.ndarray, rotation: np.ndarray) -> Sweep:
     ranges = _limited("ranges", numbers("ranges", scan.ranges, -1))
-    first, step, nearest = finite(
+    first, step, nearest = floats(
         "angle_min, angle_increment and range_min", (scan.angle_min, scan.angle_increment, scan.range_min), 3
-    ).tolist()
+    )
     if not len(ranges) or not 0 < abs(step) * len(ranges) < 2 * math.tau:
         raise XNavError(f"{len(ranges)} rays at an angle_increment of {step} make no scan; angles are in radians")
     if not scan.range_max > nearest:
         raise XNavError(f"range_max, {scan.range_max}, must be more than range_min, {nearest}")
     reach = min(scan.range_max, SCAN_RANGE_M)
     ranges = np.where(ranges == -math.inf, nearest, ranges)
-    valid = (ranges >= nearest) & (ranges > 0)
-    x, y, z = rotation[:, :2] @ (_fan(first, step, len(ranges)) * np.fmin(ranges, reach))
+    valid = ranges >= nearest if nearest > 0 else ranges > 0
+    x, y, z = rotation[:, :2].dot(_fan(first, step, len(ranges)) * np.fmin(ranges, reach))
     # A tilted scanner's ray may end on the floor. A level one's never does, however low it is mounted.
-    on_floor = (z < -0.01) & (origin[2] + z < min(FLOOR_M, origin[2] / 2))
-    return _sweep(origin, x, y, (ranges < reach) & ~on_floor, valid)
+    height = origin.item(2)
+    floor = min(-0.01, FLOOR_M - height, -height / 2)
+    return _sweep(origin, x, y, (ranges < reach) & (z >= floor), valid)
 
 
-def unproject(image: DepthImage, dtype: DTypeLike = np.float64) -> np.ndarray:
+def unproject(image: DepthImage) -> np.ndarray:
     """`[n, 3]`: a sample of the pixels as points, NaN where unseen."""
+    rays, depth = _sampled(image, np.dtype(np.float64))
+    return (rays * depth).T
+
+
+def _sampled(image: DepthImage, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """`[3, n]` points at a depth of 1, and the depth of each in metres."""
     raw = np.asarray(image.depth)
     if raw.ndim != 2 or not raw.size or raw.dtype.kind not in "fiu":
         raise XNavError(f"depth must be one image of numbers, [height, width], not {raw.dtype} {list(raw.shape)}")
-    fx, fy, cx, cy = finite("fx, fy, cx and cy", (image.fx, image.fy, image.cx, image.cy), 4).tolist()
+    fx, fy, cx, cy = floats("fx, fy, cx and cy", (image.fx, image.fy, image.cx, image.cy), 4)
     if min(fx, fy) <= 0:
         raise XNavError(f"fx and fy must be above zero, not {fx} and {fy}")
     down, across = max(raw.shape[0] // _DEPTH_ROWS, 1), max(raw.shape[1] // _DEPTH_COLUMNS, 1)
-    rows, columns = np.arange(0, raw.shape[0], down, dtype=dtype), np.arange(0, raw.shape[1], across, dtype=dtype)
-    depth = raw[::down, ::across].astype(dtype) * (1.0 if raw.dtype.kind == "f" else 0.001)
-    depth = np.where(depth > 0, np.minimum(depth, 2 * SCAN_RANGE_M), np.nan)
-    return np.array([depth, depth * ((cx - columns) / fx), depth * ((cy - rows) / fy)[:, None]]).reshape(3, -1).T
+    depth = raw[::down, ::across].astype(dtype).ravel()
+    if raw.dtype.kind != "f":
+        depth *= 0.001
+    depth[depth <= 0] = np.nan
+    return _rays(raw.shape, down, across, fx, fy, cx, cy, dtype), depth.clip(0, 2 * SCAN_RANGE_M, out=depth)
+
+
+@lru_cache(maxsize=4)
+def _rays(
+    shape: tuple[int, int], down: int, across: int, fx: float, fy: float, cx: float, cy: float, dtype: np.dtype
+) -> np.ndarray:
+    rows, columns = np.mgrid[: shape[0] : down, : shape[1] : across].reshape(2, -1).astype(dtype)
+    return np.stack([np.ones_like(rows), (cx - columns) / fx, (cy - rows) / fy])
+
+
+def _round_diamond(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A number from 0 to `2 BEARINGS` that grows with a point's bearing, though not evenly."""
+    size = abs(x) + abs(y)
+    return (np.copysign((size - x) / (size + 1e-30), y) + 2) * (BEARINGS / 2)
+
+
+def _diamond_shifts() -> np.ndarray:
+    """What to add to `_round_diamond`, by its whole part, for a number whose whole part is the bearing's bin."""
+    angles, cells = np.arange(1, BEARINGS + 1) * math.tau / BEARINGS - math.pi, np.arange(2 * BEARINGS)
+    ends = _round_diamond(np.cos(angles), np.sin(angles)).round(9)
+    first = np.searchsorted(ends, cells, "right")
+    return np.append(first + 1 - np.minimum(ends[first], cells + 1), -2 * BEARINGS).astype(np.float32)
+
+
+_DIAMOND_SHIFTS = _diamond_shifts()
+
+
+def cloud_bins(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The same bins as `memory.bearing_bin`, whose arctangent would take most of the time of thousands of points."""
+    place = _round_diamond(x, y)
+    place += _DIAMOND_SHIFTS.take(place.astype(np.intp), mode="clip")
+    return place.astype(np.intp)
 
 
 def _cloud(offsets: np.ndarray, origin: np.ndarray, robot: Robot) -> Sweep:
-    """Keeps each bearing's nearest obstacle, or else how far anything was seen on it."""
-    if not (seen := np.isfinite(offsets).all(0)).all():
-        offsets = offsets.compress(seen, 1)
+    """Keeps each bearing's nearest obstacle, or else how far anything was seen on it.
+
+    It works in place, on `offsets` too, because each new array pushes more of the network out of the cache.
+    """
     (x, y, z), (from_x, from_y, from_z), footprint = offsets, origin.tolist(), robot.footprint
-    distance, bins = np.sqrt(x * x + y * y), bearing_bin(x, y)[None]
+    distance = np.sqrt(x * x + y * y)
+    if np.count_nonzero(seen := distance < math.inf) < len(seen):
+        x, y, z, distance = (values.compress(seen) for values in (x, y, z, distance))
     reach = _LEG_REACH_M if robot.legs else 0
     # Few points are near enough to be on the robot. Those that are count as neither an obstacle nor free space.
-    corner = math.hypot(max(footprint.front, footprint.rear), footprint.half_width)
-    near = np.flatnonzero(distance < corner + reach + math.hypot(from_x, from_y))
-    own = near[footprint.distance(x[near] + from_x, y[near] + from_y) < reach] if len(near) else near
-    lowest = FLOOR_M - from_z + _TILT_ERROR_RAD * np.maximum(distance - 2, 0)
-    hit = (z > lowest) & (z < robot.top + _HEADROOM_M - from_z)
-    hit[own], distance[own] = False, 0
-    hits = np.flatnonzero(hit)
-    nearest = least_by_bin(distance[None, hits], bins[:, hits], BEARINGS, math.inf)[0]
-    furthest = -least_by_bin(-distance[None], bins, BEARINGS, 0)[0]
-    blocked = nearest < SCAN_RANGE_M
-    ranges = np.where(blocked, nearest, np.minimum(furthest, SCAN_RANGE_M))
-    return _sweep(origin, ranges * DIRECTIONS[0], ranges * DIRECTIONS[1], blocked, ranges > 0)
+    corner = math.hypot(max(float(footprint.front), float(footprint.rear)), footprint.half_width)
+    (near,) = (distance < corner + reach + math.hypot(from_x, from_y)).nonzero()
+    hit = (z > FLOOR_M - from_z) & (z < robot.top + _HEADROOM_M - from_z)
+    z -= _TILT_ERROR_RAD * distance
+    hit &= z > FLOOR_M - from_z - _TILT_ERROR_RAD * _TILT_FROM_M
+    # The highest rank is the nearest obstacle's, or else the furthest free point's.
+    rank = distance.clip(0, SCAN_RANGE_M, out=distance)
+    rank -= np.float32(2 * SCAN_RANGE_M) * hit
+    np.abs(rank, out=rank)
+    if len(near):
+        rank[near[footprint.distance(x[near] + from_x, y[near] + from_y) < reach]] = 0
+    best = np.zeros(BEARINGS, np.float32)
+    np.maximum.at(best, cloud_bins(x, y), rank)
+    ranges = np.minimum(best, 2 * SCAN_RANGE_M - best).astype(np.float64)
+    return _sweep(origin, ranges * DIRECTIONS[0], ranges * DIRECTIONS[1], best > SCAN_RANGE_M, ranges > 0)

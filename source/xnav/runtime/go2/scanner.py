@@ -82,7 +82,7 @@ class Scanner:
             return None
         self._used_at = now
         sweep = to_sweep(PointCloud(level, Mount(tuple(origin))), GO2, np.eye(3))
-        ends, hit = np.stack([sweep.x[0], sweep.y[0]], 1), sweep.hit[0]
+        ends, hit = np.stack([sweep.x, sweep.y], 1), sweep.hit
         kept = hit | (np.hypot(*(ends - origin[:2]).T) > _FREE_M)
         self._recent.append((now, rotate(ends[kept], pose[2]) + pose[:2], hit[kept]))
         while now - self._recent[0][0] > _KEEP_S:
@@ -93,5 +93,5 @@ class Scanner:
         _, ends, hits = zip(*self._recent, strict=True)
         x, y = rotate(np.concatenate(ends) - pose[:2], -pose[2]).T
         lengths = np.where(np.concatenate(hits), np.hypot(x, y), SCAN_RANGE_M)
-        ranges = least_by_bin(lengths[None], bearing_bin(x, y)[None], BEARINGS, math.inf)[0]
+        ranges = least_by_bin(lengths, bearing_bin(x, y), BEARINGS, math.inf)
         return laser_scan(np.where(ranges < math.inf, ranges.round(3), math.nan))
