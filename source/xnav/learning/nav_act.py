@@ -17,27 +17,33 @@ class _Attention(nn.MultiheadAttention):
     """torch's attention without its masks and layouts, on tokens `[B n, width]`.
 
     It exports as far fewer operators, whose number rather than size sets the time of one robot's step. With the
-    tokens as a matrix's rows, each linear layer of the decoder is one operator too.
+    tokens as a matrix's rows, each linear layer of the decoder is one operator too. Each head of each token is a row
+    of one product, so nothing is transposed, and `apart` keeps the heads from attending to each other.
     """
+
+    apart: Tensor
 
     def __init__(self, width: int, heads: int, queries: int, keys: int) -> None:
         super().__init__(width, heads, batch_first=True)
-        self._queries, self._keys = queries, keys
+        self.register_buffer("apart", torch.eye(heads).repeat(queries, keys).log(), persistent=False)
 
     def forward(self, query: Tensor, key: Tensor, *_: Any, **__: Any) -> tuple[Tensor, None]:  # type: ignore[override]
-        heads, size, width = self.num_heads, self.head_dim, self.embed_dim
+        (queries, keys), size = self.apart.shape, self.head_dim
 
-        def project(x: Tensor, tokens: int, first: int, parts: int) -> tuple[Tensor, ...]:
-            rows = slice(first * width, (first + parts) * width)
-            x = nn.functional.linear(x, self.in_proj_weight[rows], self.in_proj_bias[rows])
-            return x.view(-1, tokens, parts * heads, size).transpose(1, 2).split(heads, 1)
+        def project(x: Tensor, rows: int, first: int, parts: int) -> tuple[Tensor, ...]:
+            weight, bias = (
+                values.unflatten(0, (3, self.num_heads, size))[first : first + parts].transpose(0, 1).flatten(0, 2)
+                for values in (self.in_proj_weight, self.in_proj_bias)
+            )
+            x = nn.functional.linear(x, weight, bias).view(-1, rows, parts * size)
+            return x.split(size, 2) if parts > 1 else (x,)
 
         if query is key:
-            q, k, v = project(query, self._queries, 0, 3)
+            q, k, v = project(query, queries, 0, 3)
         else:
-            q, k, v = *project(query, self._queries, 0, 1), *project(key, self._keys, 1, 2)
-        mixed = (q @ k.transpose(2, 3) * size**-0.5).softmax(3) @ v
-        return self.out_proj(mixed.transpose(1, 2).reshape(-1, width)), None
+            q, k, v = *project(query, queries, 0, 1), *project(key, keys, 1, 2)
+        mixed = (q @ k.transpose(1, 2) * size**-0.5 + self.apart).softmax(2) @ v
+        return self.out_proj(mixed.view(-1, self.embed_dim)), None
 
 
 class NavACT(nn.Module):

@@ -13,7 +13,22 @@ from xnav.contract.steering import ROUTE_BEARINGS, best_bearing, with_turning
 
 TEMPERATURE_M = 0.05
 """The route cost that one unit of score stands for."""
-FEATURES = 19
+_LAYOUT = (
+    *((row, 1, 0) for row in range(4)),  # The cosine and sine of the way from the goal, and from straight ahead.
+    (4, 1 / 4, -1),  # The goal's distance.
+    (5, 1, 0),  # The same, within 1 m.
+    (6, 5, -1.5),  # The berth.
+    (7, 2, -1.2),  # The length.
+    (8, 2, -1),  # How open the way is with no margin.
+    *((9, 2, -1), (12, 1 / 3, 0), (15, 1, 0)),  # With the first margin: that, the progress, and if the goal is reached.
+    *((10, 2, -1), (13, 1 / 3, 0), (16, 1, 0)),  # The same with the second.
+    (17, 5, -1.5),  # The gap beside the first steps.
+    (18, 2, -1),  # The nearness of the nearer of the way's two rays.
+    (19, -2, -1),  # That of the further.
+    (20, 1, 0),  # How much of it was seen.
+)
+"""Each feature's row among the raw ones, its scale and its shift. Scaling them together takes fewer operators."""
+FEATURES = len(_LAYOUT)
 _MARGINS_M = (0.0, 0.1, 0.25)
 _NEAR_LOOK_M = (0.2, 0.9)
 _STEEP = 300.0
@@ -28,27 +43,35 @@ class BearingFeatures(nn.Module):
     directions: Tensor
     turns: Tensor
     margins: Tensor
+    rows: Tensor
+    scales: Tensor
+    shifts: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         ways = signals.bearings(ROUTE_BEARINGS)
         cos, sin = np.cos(ways), np.sin(ways)
+        rows, scales, shifts = zip(*_LAYOUT, strict=True)
+        self.register_buffer("rows", torch.tensor(rows), persistent=False)
         constants = {
             "between": np.cos(ways[:, None] - signals.bearings(signals.BEARINGS)),
             "directions": [cos, sin],
             "turns": np.block([[cos, sin], [sin, -cos]]),
             "margins": np.array(_MARGINS_M)[:, None],
+            "scales": np.outer(scales, np.ones(ROUTE_BEARINGS)),
+            "shifts": np.outer(shifts, np.ones(ROUTE_BEARINGS)),
         }
         for name, values in constants.items():
             self.register_buffer(name, torch.tensor(np.array(values)).float(), persistent=False)
 
     def forward(self, ranges: Tensor, seen: Tensor, goal: Tensor, footprint: Tensor) -> Tensor:
-        # Every feature is `[B, n, ROUTE_BEARINGS]`, or broadcasts to that.
+        # Every raw feature is `[B, n, ROUTE_BEARINGS]`, or broadcasts to that.
         ranges, goal = ranges[:, None], signals.SCAN_RANGE_M * signals.goal(goal, signals.SCAN_RANGE_M)[:, None]
         outline = Footprint(*footprint[:, None].split(1, 2))
-        distance, berth = (goal.square().sum(2, keepdim=True) + 1e-6).sqrt(), outline.berth
+        squared, berth = goal.square().sum(2, keepdim=True) + 1e-6, outline.berth
+        distance = squared.sqrt()
         heading = (goal / distance @ self.turns).view(-1, 2, ROUTE_BEARINGS)
-        sizes = torch.cat([distance / 4 - 1, distance.clamp(max=1), 5 * berth - 1.5, 2 * outline.length - 1.2], 1)
+        sizes = torch.cat([distance, distance.clamp(max=1), berth, outline.length], 1)
 
         # A disc's way is blocked by each point whose shadow, grown by the disc's radius, covers the bearing.
         radii = berth + self.margins
@@ -56,23 +79,16 @@ class BearingFeatures(nn.Module):
         blocking = torch.maximum(ranges[:, None], shadow[:, :, None] - _STEEP * self.between)
         free = (blocking.amin(3) - radii).clamp(min=0)
         run = torch.minimum(free, distance)
-        left = (distance.square() + run * (run - 2 * distance * heading[:, :1])).clamp(min=1e-6).sqrt()
-        openness = 2 * torch.tanh(free / 2) - 1
-        ways = torch.stack([openness, (distance - left) / 3, torch.sigmoid(6 * (free - distance))], 2)
+        left = (squared + run * (run - goal @ (2 * self.directions))).clamp(min=1e-6).sqrt()
 
         along = ranges * self.between
         nearest = torch.minimum(along.clamp(*_NEAR_LOOK_M), distance)
         gap = (ranges.square() + nearest * (nearest - 2 * along)).amin(2)[:, None].clamp(min=1e-6).sqrt() - berth
-        pairs = (2 * signals.nearness(ranges) - 1).view(-1, 1, ROUTE_BEARINGS, 2)
-        blank = 0 * gap
-        rows = [heading, self.directions + blank, sizes + blank, openness[:, :1], ways[:, 1:].flatten(1, 2)]
-        rows += [
-            5 * gap.clamp(max=0.5) - 1.5,
-            pairs.amax(3),
-            pairs.amin(3),
-            seen.view(-1, 1, ROUTE_BEARINGS, 2).amax(3),
-        ]
-        return torch.cat(rows, 1).transpose(1, 2)
+        nearness = signals.nearness(ranges)
+        pairs = nn.functional.max_pool1d(torch.cat([nearness, -nearness, seen[:, None]], 1), 2)
+        raw = [heading, self.directions.expand(heading.shape[0], -1, -1), sizes.expand(-1, -1, ROUTE_BEARINGS)]
+        raw += [torch.tanh(free / 2), distance - left, torch.sigmoid(6 * (free - distance)), gap.clamp(max=0.5), pairs]
+        return (torch.cat(raw, 1).index_select(1, self.rows) * self.scales + self.shifts).transpose(1, 2)
 
 
 class _Block(nn.Module):
