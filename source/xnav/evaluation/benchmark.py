@@ -3,13 +3,13 @@
 import importlib
 import multiprocessing
 import os
-import resource
+import re
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from xnav.errors import XNavError
@@ -36,12 +36,21 @@ _VERBS = {
     "inspect --robot go2": 0,
     "--help": 0,
 }
+# Linux starts a process's `ru_maxrss` at its parent's size, so a verb's parent must be smaller than any verb.
+_SMALL_PARENT = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 def _call(target: str, *arguments: Any) -> Figures:
     module, name = target.split(":")
     figures: Figures = getattr(importlib.import_module(f"xnav.{module}"), name)(*arguments)
-    return figures | {"peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+    (peak_kb,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return figures | {"peak_mb": int(peak_kb) / 1024}
 
 
 def _apart(target: str, *arguments: Any) -> Figures:
@@ -105,13 +114,11 @@ def verbs(quick: bool, say: Say) -> Figures:
 
 
 def _time_command(words: list[str]) -> Figures:
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as errors:
-        command, started = [sys.executable, "-m", "xnav", *words], time.perf_counter()
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        child = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            errors.seek(0)
-            raise XNavError(f"xnav {' '.join(words)} failed: {''.join(errors.readlines()[-1:])}")
-        return {"seconds": time.perf_counter() - started, "peak_mb": usage.ru_maxrss / 1024}
+    command = [sys.executable, "-S", "-c", _SMALL_PARENT, sys.executable, "-m", "xnav", *words]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with tempfile.TemporaryDirectory() as folder:
+        run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+    if run.returncode:
+        raise XNavError(f"xnav {' '.join(words)} failed: {''.join(run.stderr.splitlines()[-1:])}")
+    seconds, peak_kb = map(float, run.stdout.split())
+    return {"seconds": seconds, "peak_mb": peak_kb / 1024}
