@@ -42,9 +42,11 @@ def test_a_run_takes_the_robot_and_gives_it_back_and_its_log_replays(deploy, cap
     assert 0 < len(run.log.steps) < whole
 
 
-def test_sport_mode_reaches_several_goals_at_the_capped_speed(deploy):
+def test_sport_mode_reaches_several_goals_at_the_capped_speed(deploy, capsys):
     run = deploy("--mode sport --goal 0.8 0 --goal 1.4 0.5")
     assert run.status == 0 and run.result["final_error_m"] < 0.3
+    report = capsys.readouterr().out
+    assert "Holding: arrived" in report and "no goal left" not in report
     assert min(np.linalg.norm(np.array(run.result["path"])[:, :2] - (0.8, 0), axis=1)) < 0.3
     assert 0.4 < max(abs(move["x"]) for move in run.wire("Move")) <= 0.5
     assert not run.wire("lowcmd", "fought", "ReleaseMode", "Damp") and run.wire("StandDown")

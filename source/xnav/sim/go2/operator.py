@@ -9,11 +9,13 @@ class Operator:
     def __init__(self) -> None:
         self._stood = False
 
-    def buttons(self, now: float, phase: Phase, done: bool) -> set[str]:
+    def buttons(self, now: float, phase: Phase, arrived: bool, done: bool) -> set[str]:
         """Presses and lets go until the controller obeys."""
         self._stood |= phase == Phase.STANDING
         if now % (2 * _PRESS_S) >= _PRESS_S or phase in (Phase.CHECKING, Phase.RELEASING, Phase.LYING_DOWN):
             return set()
         if done or (phase == Phase.DAMPING and self._stood):
             return {"L2", "Down"}
-        return {"L2", "A"} if phase == Phase.DAMPING else set() if phase == Phase.NAVIGATING else {"Start"}
+        if phase == Phase.DAMPING:
+            return {"L2", "A"}
+        return set() if phase == Phase.NAVIGATING or arrived else {"Start"}

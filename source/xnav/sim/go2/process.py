@@ -102,7 +102,7 @@ class SimulatedGo2:
         referee.watch(wire.now, phase, arrived)
         for kind in faults.update(referee.walked_s(wire.now)):
             wire.note("fault", fault=kind)
-        buttons = self._operator.buttons(wire.now, phase, referee.done) if self._scenario.unattended else set()
+        buttons = self._operator.buttons(wire.now, phase, arrived, referee.done) if self._scenario.unattended else set()
         if "press" in faults:
             buttons = set(faults.on["press"].split("+"))
         return self._telemetry.publish(wire.now, self._board.sport.on, buttons)
