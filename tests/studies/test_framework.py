@@ -61,7 +61,10 @@ def test_a_cell_is_kept_until_its_key_its_seed_or_a_file_changes(tmp_path):
 
 
 def test_a_table_shows_intervals_and_leaves_gaps_blank():
-    table = Table("Title", [{"Arm": "a", "Success": Estimate.rate(45, 50), "Falls": 0.1}, {"Arm": "b", "Steps": 4096}])
+    table = Table(
+        "Title",
+        [{"Arm": "a", "Success": Estimate.rate([True] * 45 + [False] * 5), "Falls": 0.1}, {"Arm": "b", "Steps": 4096}],
+    )
     assert table.grid()[1:] == [["a", "90.0% (78.6 to 95.7)", "10.0%", ""], ["b", "", "", "4,096"]]
 
 

@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise XNavError("under torchrun, run train and distill themselves")
     from xnav.learning.checkpoints import replacing
-    from xnav.learning.run import latest_checkpoint
+    from xnav.learning.run import checkpoint_to_resume, latest_checkpoint
     from xnav.learning.student_settings import load_student_settings
     from xnav.tasks.settings import load_settings, task_names
 
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     def words(stage: str) -> list[str]:
         if stage == "export":
             return ["export", f"--policy={latest_checkpoint(root / 'distill')}", f"--out={root / 'general.onnx'}"]
-        resume = ["--checkpoint=latest"] * any((root / stage).glob("*/model_*.pt"))
+        resume = ["--checkpoint=latest"] if checkpoint_to_resume(root / stage) else []
         if stage == "distill":
             experts = (f"--expert={latest_checkpoint(root / task)}" for task in task_names())
             return ["distill", f"--log_dir={root / stage}", *experts, *shared, *resume, *for_student]

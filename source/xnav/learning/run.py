@@ -20,11 +20,16 @@ _TIMED_ITERATIONS = 50
 Figures = dict[str, float]
 
 
-def latest_checkpoint(root: Path) -> Path:
+def checkpoint_to_resume(root: Path) -> Path | None:
+    """The newest checkpoint of any run under `root`, if there is one."""
     found = sorted(root.glob("*/model_*.pt"), key=lambda path: path.stat().st_mtime)
-    if not found:
+    return found[-1] if found else None
+
+
+def latest_checkpoint(root: Path) -> Path:
+    if not (path := checkpoint_to_resume(root)):
         raise XNavError(f"there is no checkpoint under {root}")
-    return found[-1]
+    return path
 
 
 @contextmanager

@@ -19,7 +19,8 @@ class Estimate:
     form: str = ".1%"
 
     @classmethod
-    def rate(cls, hits: int, count: int) -> "Estimate":
+    def rate(cls, happened: Sequence[bool]) -> "Estimate":
+        hits, count = sum(happened), len(happened)
         return cls(hits / count, *wilson_interval(hits, count))
 
     @classmethod

@@ -20,7 +20,7 @@ from xnav.imagenav.settings import load_settings
 from xnav.imagenav.trial import CHANGES, ImageTrial
 from xnav.learning.probing import QUARTERS, probe
 from xnav.learning.ranks import Ranks
-from xnav.learning.run import Run, latest_checkpoint
+from xnav.learning.run import Run, checkpoint_to_resume, latest_checkpoint
 from xnav.studies.cells import Cells, stop_on
 from xnav.studies.findings import Entry, Estimate, Findings, Table
 
@@ -60,8 +60,8 @@ def _checkpoint(source: str, settings: Settings, cells: Cells) -> Path:
 
     def train(folder: Path) -> str:
         torch.manual_seed(cells.seed)
-        begun = any(folder.glob("*/model_*.pt"))
-        trained = Trained.load(latest_checkpoint(folder)) if begun else Trained(wanted, new_agent(wanted), source)
+        begun = checkpoint_to_resume(folder)
+        trained = Trained.load(begun) if begun else Trained(wanted, new_agent(wanted), source)
         if trained.done != training.stages(wanted):
             stage, run = (
                 {"command": "xnav study imagenav", "seed": cells.seed},
@@ -92,18 +92,14 @@ def _score(cells: Cells, path: Path, trial: ImageTrial, untrained: bool = False)
     return cells.run(name, (path, trial, untrained), run)  # type: ignore[no-any-return]
 
 
-def _success(scores: Scores, among: Any = slice(None)) -> Estimate | None:
-    won = np.array(scores["won"])[among]
-    return Estimate.rate(int(won.sum()), len(won)) if len(won) else None
-
-
 def _by_quarter(name: str, column: int, runs: dict[str, Scores]) -> Table:
     low, high = load_bodies("large").ranges(PARAMETERS[column])[0]
     edges, rows = np.linspace(low, high, QUARTERS + 1), []
     for quarter in range(QUARTERS):
         row: dict[str, Entry] = {name: f"{edges[quarter]:.3g} to {edges[quarter + 1]:.3g}"}
         for policy, scores in runs.items():
-            row[policy] = _success(scores, np.digitize(np.array(scores["body"])[:, column], edges[1:-1]) == quarter)
+            won = np.array(scores["won"])[np.digitize(np.array(scores["body"])[:, column], edges[1:-1]) == quarter]
+            row[policy] = Estimate.rate(won.tolist()) if len(won) else None
         rows.append(row)
     return Table(f"Success over the Large range, by {name[0].lower()}{name[1:]}", rows)
 
@@ -138,7 +134,7 @@ def run(settings: Settings, cells: Cells) -> Findings:
             for name, trial in trials.items():
                 scores = _score(cells, path, trial)
                 row: dict[str, Entry] = {"Policy, test": f"{source}, {name}", "Episodes": len(scores["won"])}
-                row |= {"Success": _success(scores), "SPL": Estimate.mean(scores["spl"])}
+                row |= {"Success": Estimate.rate(scores["won"]), "SPL": Estimate.mean(scores["spl"])}
                 rows.setdefault(table, []).append(row | {"The paper": paper[name] / 100 if name in paper else None})
     wide = replace(usual, bodies="large", episodes=settings.probe_episodes)
     over_large = {source: _score(cells, path, wide) for source, path in paths.items()}

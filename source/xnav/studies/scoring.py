@@ -82,7 +82,7 @@ def student_driver(task: NavTask, student: Student) -> GeneralDriver:
 
 
 def success(episodes: Episodes) -> Estimate:
-    return Estimate.rate(sum(episode["outcome"] == "success" for episode in episodes), len(episodes))
+    return Estimate.rate([episode["outcome"] == "success" for episode in episodes])
 
 
 def pooled(runs: list[Episodes]) -> Episodes:

@@ -12,15 +12,11 @@ from xnav.learning.expert import Expert, shipped_expert
 from xnav.learning.nav_act import NavACT
 from xnav.learning.ppo import train_expert
 from xnav.learning.ranks import Ranks
-from xnav.learning.run import Run, latest_checkpoint
+from xnav.learning.run import Run, checkpoint_to_resume, latest_checkpoint
 from xnav.learning.student import SHIPPED, Student
 from xnav.learning.student_settings import StudentSettings, load_student_settings
 from xnav.studies.cells import Cells, stop_on
 from xnav.tasks.settings import Settings, load_settings
-
-
-def _last(folder: Path) -> Path | None:
-    return latest_checkpoint(folder) if any(folder.glob("*/model_*.pt")) else None
 
 
 @dataclass(frozen=True)
@@ -45,7 +41,7 @@ class ExpertBudget:
         settings = self.settings(task, overrides)
 
         def compute(folder: Path) -> str:
-            earlier = Expert.load(path) if (path := _last(folder)) else None
+            earlier = Expert.load(path) if (path := checkpoint_to_resume(folder)) else None
             first = earlier.content["iteration"] if earlier else 0
             if first < settings.agent.max_iterations:
                 run = Run(folder, "", Ranks("cpu" if settings.physics == "mujoco" else cells.device), cells.say)
@@ -88,7 +84,7 @@ class StudentBudget:
         settings, paths = self.settings(overrides), teachers or [shipped_expert(robot) for robot in self.robots]
 
         def compute(folder: Path) -> str:
-            student = Student.load(path) if (path := _last(folder)) else untrained(settings, seed)
+            student = Student.load(path) if (path := checkpoint_to_resume(folder)) else untrained(settings, seed)
             if student.done["dagger"] < self.iterations:
                 student.experts, run = list(map(str, paths)), Run(folder, "", Ranks(cells.device), cells.say)
                 experts, stage = distillation.load_experts(student.experts), {"command": "xnav study", "seed": seed}
