@@ -91,6 +91,13 @@ def test_every_kind_of_scan_finds_a_wall_and_not_the_floor_or_ceiling():
     assert [nearest_ahead(scan) for scan in scans] == pytest.approx([2.25] * len(scans), abs=0.06)
 
 
+def test_a_row_of_zeros_hides_nothing():
+    on_a_boom, post = Mount((0.4, 0, 0.3)), [1, 0.01, 0]
+    clean, holed = (to_sweep(PointCloud(rows, on_a_boom), BASE, np.eye(3)) for rows in ([post], [post, [0, 0, 0]]))
+    assert np.count_nonzero(holed.hit & holed.valid) == 1
+    np.testing.assert_array_equal(holed.x, clean.x)
+
+
 def test_a_cloud_is_binned_as_the_memory_is():
     borders = np.arange(128) * math.tau / 128
     angles = np.r_[np.random.default_rng(0).uniform(0, math.tau, 500), borders - 1e-5, borders + 1e-5]

@@ -56,7 +56,7 @@ class DepthImage:
 
 @dataclass(frozen=True)
 class PointCloud:
-    """`[n, 3]` points in the mount's frame. The floor, the robot's own body and NaN rows may be among them."""
+    """`[n, 3]` points in the mount's frame. The floor, the robot itself and NaN or zero rows may be among them."""
 
     points: ArrayLike
     mount: Mount | None = None
@@ -190,7 +190,8 @@ def _cloud(offsets: np.ndarray, origin: np.ndarray, robot: Robot) -> Sweep:
     # Few points are near enough to be on the robot. Those that are count as neither an obstacle nor free space.
     corner = math.hypot(max(float(footprint.front), float(footprint.rear)), footprint.half_width)
     (near,) = (distance < corner + reach + math.hypot(from_x, from_y)).nonzero()
-    hit = (z > FLOOR_M - from_z) & (z < robot.top + _HEADROOM_M - from_z)
+    # Some drivers send zeros for a point with no return. As the nearest obstacle, it would hide the real one.
+    hit = (z > FLOOR_M - from_z) & (z < robot.top + _HEADROOM_M - from_z) & (distance > 0)
     z -= _TILT_ERROR_RAD * distance
     hit &= z > FLOOR_M - from_z - _TILT_ERROR_RAD * _TILT_FROM_M
     # The highest rank is the nearest obstacle's, or else the furthest free point's.
