@@ -52,10 +52,12 @@ def compiled(function: Callable[P, R], device: torch.device | str) -> Callable[P
         nonlocal chosen
         try:
             return chosen(*args, **kwargs)
-        except torch._dynamo.exc.TorchDynamoException as error:
+        except Exception as error:  # The compiler's own faults come as any type.
+            if chosen is function:
+                raise
             cause = str(getattr(error, "inner_exception", error)).strip().partition("\n")[0]
-            warnings.warn(f"running uncompiled, which is slower; {SWITCH}=1 shows why in full: {cause}", stacklevel=2)
-            chosen = function
-        return function(*args, **kwargs)
+        result, chosen = function(*args, **kwargs), function
+        warnings.warn(f"running uncompiled, which is slower; {SWITCH}=1 shows why in full: {cause}", stacklevel=2)
+        return result
 
     return guarded

@@ -57,6 +57,16 @@ def test_training_is_five_graphs_that_change_nothing(name, backend, graphs, monk
     torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-3)
 
 
+def test_a_step_compiles_in_inference_mode(graphs, monkeypatch):
+    monkeypatch.setenv(compiling.SWITCH, "eager")
+    task = NavTask.for_training(load_settings("Nav-Wheeled", SHORT).env, 2, 0, "cpu")
+    with simulate(task, "mujoco") as step, torch.inference_mode():
+        for _ in range(2):
+            step(torch.zeros(2, 2))
+            assert task.observe()["policy"].isfinite().all()
+    assert graphs["unique_graphs"] == 3
+
+
 def test_distillations_losses_are_one_graph_each(graphs, monkeypatch):
     monkeypatch.setenv(compiling.SWITCH, "eager")
     student = NavACT(NetworkSettings(layers=1, width=32, wayfinder_width=8))

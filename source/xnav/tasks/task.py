@@ -105,13 +105,17 @@ class NavTask:
         self.survey = self._surveyor(self.state)
         self._show_route()
 
+        fuses = rewarded and compiling.backend(self.device) is not None
+
         def fused(function: Callable[P, R]) -> Callable[P, R]:
-            return torch.no_grad()(compiling.compiled(function, self.device)) if rewarded else function
+            # Isaac Lab's trainer steps in inference mode, in which torch cannot compile code that holds NumPy arrays.
+            outside = torch.inference_mode(False)
+            return outside(torch.no_grad()(compiling.compiled(function, self.device))) if fuses else function
 
         self._fused_act, self._fused_settle = fused(self._act), fused(self._settle)
         self._fused_observe = fused(self._observe)
         # Asking whether any episode ended would wait for a GPU. On a CPU it saves most resets of a small batch.
-        self._always_resets = self.device.type != "cpu" or (rewarded and compiling.backend(self.device) is not None)
+        self._always_resets = fuses or self.device.type != "cpu"
 
     @classmethod
     def for_training(
