@@ -6,7 +6,7 @@
 
 Everything runs on the CPU. A tensor that is placed on "cuda" says that it is there, and so does whatever is made from
 it. What CUDA would refuse raises `Refused`, and each call that would make the host wait is counted by its line.
-Plain MuJoCo stands in for Isaac Lab, and nothing is compiled. Streams, memory and autocast are not modelled.
+Plain MuJoCo stands in for Isaac Lab, and nothing is compiled. Streams, memory, cuDNN and autocast are not modelled.
 """
 
 import copy
@@ -96,6 +96,7 @@ class MockCuda(TorchFunctionMode):
             patch.multiple(torch.cuda, device_count=lambda: 1, set_device=lambda _: None),
             patch.object(torch.cuda, "synchronize", lambda *_: self._wait("synchronize")),
             patch.object(torch, "Generator", _Generator),
+            patch.object(torch.nn.RNNBase, "flatten_parameters", lambda _: None),
             _module("xnav.sim.isaac.launch", isaac),
         ):
             self._patches.enter_context(change)

@@ -7,8 +7,12 @@ import numpy as np
 import pytest
 import torch
 from mock_cuda import MockCuda, Refused
+from transformers import ViTMAEConfig, ViTMAEModel
 
 from xnav.cli.main import main
+from xnav.imagenav import scoring
+from xnav.imagenav.checkpoint import Trained
+from xnav.imagenav.trial import ImageTrial
 from xnav.learning.ppo import ExpertTrainer
 from xnav.learning.run import Run, latest_checkpoint
 from xnav.sim import kernels
@@ -111,3 +115,18 @@ def test_evaluation(gpu, tmp_path, monkeypatch, policy):
     words = ["evaluate", "--policy", policy, "--robot", "quad-small", "--episodes", "2", "--device", "cuda"]
     assert main([*words, "--json", str(path := tmp_path / "result.json")]) == 0
     assert json.loads(path.read_text()) and gpu.waits
+
+
+@pytest.mark.parametrize("agent", ["quick", "vit"])
+def test_image_goals(gpu, tmp_path, monkeypatch, agent):
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    ViTMAEModel(ViTMAEConfig(image_size=64, **sizes)).save_pretrained(tmp_path / "mae")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("xnav.imagenav.imitation.STEPS", 2)
+    monkeypatch.setattr("xnav.learning.fitting._UPDATES", 1)
+    words = ["train", "--task", "ImageNav-Large", "--device", "cuda", "--num_envs", "2", "--max_iterations", "2"]
+    vit = "{encoder: mae, hidden: 16, steps: 2, mini_batches: 1}"
+    assert main([*words, f"imagenav={{agent: {agent}, houses: 2, vit: {vit}}}"]) == 0
+    trained = Trained.load(latest_checkpoint(tmp_path / "logs/rsl_rl/ImageNav-Large"))
+    trial = ImageTrial("large", 2, change="bump", max_steps=22)
+    assert len(list(scoring.run(trial, trained.agent.to("cuda"), 48, "cuda:0"))) == 2

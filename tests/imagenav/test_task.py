@@ -126,3 +126,13 @@ def test_each_task_is_a_gymnasium_environment(task):
 def test_bad_settings_are_named(override, cause):
     with pytest.raises(XNavError, match=cause):
         load_settings("ImageNav-Large", [override])
+
+
+def test_an_episode_does_not_depend_on_the_other_scenes(houses, site):
+    smallest = min(range(len(houses)), key=lambda i: np.ptp(houses[i].corners[..., 0]))
+    episodes, starts = Episodes.draw(np.random.default_rng(0), 4, 1, load_bodies("large")), []
+    for where, scene in ((site, smallest), (Site([houses[smallest]], "cpu"), 0)):
+        walkers = Walkers(where, 4, 48, (1.5, 8))
+        walkers.begin(walkers.everyone, replace(episodes, scene=episodes.scene + scene))
+        starts.append(torch.cat([walkers.pose, walkers.goal]))
+    assert torch.equal(*starts) and starts[0].isfinite().all()

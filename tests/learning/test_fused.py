@@ -8,6 +8,7 @@ from rsl_rl.algorithms import PPO
 from torch._dynamo.utils import counters
 
 from xnav import XNavError, compiling
+from xnav.cli.main import main
 from xnav.learning.dagger import imitation_loss
 from xnav.learning.expert import Expert, shipped_expert
 from xnav.learning.nav_act import NavACT
@@ -76,6 +77,14 @@ def test_distillations_losses_are_one_graph_each(graphs, monkeypatch):
     for loss, inputs in ((imitation_loss, (student, rows)), (student.wayfinder.loss, bearings)):
         torch.testing.assert_close(compiling.compiled(loss, "cpu")(*inputs), loss(*inputs))
     assert graphs["unique_graphs"] == 2
+
+
+def test_image_goal_training_is_three_graphs(graphs, monkeypatch, tmp_path):
+    monkeypatch.setenv(compiling.SWITCH, "eager")
+    monkeypatch.setattr("xnav.imagenav.imitation.STEPS", 3)
+    words = ["train", "--task", "ImageNav-Large", "--device", "cpu", "--num_envs", "2", "--log_dir", str(tmp_path)]
+    assert main([*words, "imagenav={houses: 2, quick: {sight_iterations: 1, dagger_iterations: 1}}"]) == 0
+    assert graphs["unique_graphs"] == 3
 
 
 @pytest.mark.parametrize("kl", [1e-6, 1.0])

@@ -9,6 +9,7 @@ import torch
 RANK = """
 import os, sys, torch
 from xnav.cli.main import main
+from xnav.imagenav import training, walkers
 from xnav.learning import distillation, ppo
 from xnav.tasks.task import NavTask
 
@@ -23,6 +24,8 @@ def keep(owner, name, key, pick):
 keep(NavTask, "attach", "bodies", lambda task: task.fleet.footprint.length)
 keep(ppo.ExpertTrainer, "iterations", "weights", lambda trainer: trainer.ppo.actor.state_dict())
 keep(distillation, "distill", "weights", lambda student: student.network.state_dict())
+keep(walkers.Walkers, "begin", "bodies", lambda robots: robots.body)
+keep(training, "train", "weights", lambda trained: trained.agent.state_dict())
 assert main(sys.argv[1:]) == 0
 torch.save({key: read() for key, read in kept.items()}, f"rank{os.environ['RANK']}.pt")
 """
@@ -51,3 +54,8 @@ def test_distillation_shares_gradients_and_not_bodies(tmp_path):
     assert (
         check_two_ranks(tmp_path, "distill", "--expert", "wheeled", "--num_envs", "3", *sizes) / "model_2.pt"
     ).exists()
+
+
+def test_image_goal_training_shares_gradients_and_not_bodies(tmp_path):
+    sizes = ["--num_envs", "2", "imagenav={houses: 2, quick: {sight_iterations: 1, dagger_iterations: 1}}"]
+    assert (check_two_ranks(tmp_path, "train", "--task", "ImageNav-Large", *sizes) / "model_2.pt").exists()

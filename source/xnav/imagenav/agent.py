@@ -6,9 +6,12 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from xnav.contract.arrays import constant
 from xnav.contract.image_goal import Action
-from xnav.imagenav.eyes import GLANCE, PATCHES, SIGHT_SIZE, Eyes, Sight, mlp
-from xnav.imagenav.matcher import SUMMARY, Matcher
+from xnav.imagenav.eyes import GLANCE, GRID, PATCHES, SIGHT_SIZE, Eyes, Sight, mlp
+from xnav.imagenav.habits import HABITS, HABITS_SIZE, MOTION, next_habits
+from xnav.imagenav.hues import HUES, familiarity, kinship
+from xnav.imagenav.matcher import CLOSENESS, SUMMARY, Matcher
 from xnav.imagenav.settings import QuickSettings
 
 _CPU_SLICE = 64
@@ -39,9 +42,10 @@ class Agent(nn.Module, ABC):
         return self.decide(view, goal, inputs["last_action"], inputs["state"])
 
 
-MOTION = 6
-CUES = len(Action) + MOTION + SUMMARY + GLANCE + PATCHES
+CUES = len(Action) + MOTION + SUMMARY + GLANCE + PATCHES + HABITS + GLANCE + 3 * GRID
 HIDDEN = 128
+_NOTES = [HABITS_SIZE, HUES, SIGHT_SIZE]
+NOTES = sum(_NOTES)
 _SHARPEN = 2
 _LATE_STEPS = 1000
 
@@ -59,7 +63,9 @@ class Mind(nn.Module):
 
 
 class QuickAgent(Agent):
-    state_size, memory = HIDDEN + 1 + SIGHT_SIZE, slice(HIDDEN)
+    """Its state is the GRU's, its notes, and how long it has waited."""
+
+    state_size, memory = HIDDEN + NOTES + 1, slice(HIDDEN + HABITS)
 
     def __init__(self, settings: QuickSettings) -> None:
         super().__init__()
@@ -69,9 +75,10 @@ class QuickAgent(Agent):
     def encode(self, image: Tensor) -> Tensor:
         return self.eyes(image).flat()
 
-    def cues(self, view: Tensor, goal: Tensor, last_action: Tensor, last_view: Tensor) -> Tensor:
-        """`[B, CUES]`. The robot's own motion is where its last view was taken from."""
-        now, before = Sight.of_flat(view), Sight.of_flat(last_view)
+    def cues(self, view: Tensor, goal: Tensor, last_action: Tensor, noted: Tensor) -> tuple[Tensor, Tensor]:
+        """`[B, CUES]`, and the next `noted`. The robot's own motion is where its last view was taken from."""
+        habits, counts, last_view = noted.split(_NOTES, 1)
+        now, before, photo = (Sight.of_flat(code) for code in (view, last_view, goal))
         moved = self.matcher(before, now)
         change = (now.look - before.look).square().mean((1, 2))[:, None]
         angle = torch.atan2(moved.turn[:, 1:], moved.turn[:, :1] + 1e-6).clamp(-1.5, 1.5)
@@ -80,20 +87,28 @@ class QuickAgent(Agent):
             [3 * torch.tanh(2 * moved.shift), 3 * angle, 2 * trust, 3 * torch.tanh(20 * (change + 1e-9).sqrt())], 1
         )
         motion = motion * last_action.sum(1, keepdim=True)
-        summary = self.matcher(Sight.of_flat(goal), now).summary()
-        return torch.cat([2 * last_action, motion, summary, now.glance, 0.5 * now.geometry[:, 5]], 1)
+        habits, log_depth = next_habits(habits, now, motion, last_action), now.geometry[:, 5]
+        known, counts = familiarity(counts, now.hue, log_depth)
+        known, akin = (x.unflatten(1, (GRID, GRID)) for x in (known, kinship(now.hue, photo.hue)))
+        cues = [2 * last_action, motion, self.matcher(photo, now).summary(), now.glance, 0.5 * log_depth]
+        cues += [habits[:, :HABITS], photo.glance, known.mean(1), known[:, 1:-1].amin(1), 4 * akin.mean(1)]
+        return torch.cat(cues, 1), torch.cat([habits, counts, view], 1)
 
-    def think(self, cues: Tensor, hidden: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
+    def think(self, cues: Tensor, hidden: Tensor, waited: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The actions' chances, and the next `hidden` and `waited`."""
         mind, s = self.mind, self.settings
         hidden = mind.remember(read := mind.read(cues), hidden)
         logits = mind.act(mind.head(torch.cat([hidden, read], 1)))
         # One wrong stop loses the episode, so stopping is a decision and not a draw.
-        needed = s.stop_confidence + (s.late_stop_confidence - s.stop_confidence) * (steps / _LATE_STEPS).clamp(max=1)
-        stop = (torch.sigmoid(logits[:, Action.STOP :]) > needed).float()
-        moves = _SHARPEN * (logits[:, : Action.STOP] + logits.new_tensor([s.forward_bias, 0, 0]))
-        return torch.cat([(1 - stop) * moves.softmax(1), stop], 1), hidden
+        needed = s.stop_confidence + (s.late_stop_confidence - s.stop_confidence) * (waited / _LATE_STEPS).clamp(max=1)
+        shown = cues[:, len(Action) + MOTION :][:, CLOSENESS].sum(1, keepdim=True)
+        arrived = torch.sigmoid(logits[:, Action.STOP :] + s.proof * shown)
+        stop = (arrived > needed).float()
+        moves = _SHARPEN * (logits[:, : Action.STOP] + constant((s.forward_bias, 0, 0), logits))
+        return torch.cat([(1 - stop) * moves.softmax(1), stop], 1), hidden, waited + 1 + s.impatience * arrived
 
     def decide(self, view: Tensor, goal: Tensor, last_action: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        hidden, steps, last_view = state.split([HIDDEN, 1, SIGHT_SIZE], 1)
-        probabilities, hidden = self.think(self.cues(view, goal, last_action, last_view), hidden, steps)
-        return probabilities, torch.cat([hidden, steps + 1, view], 1)
+        hidden, noted, waited = state.split([HIDDEN, NOTES, 1], 1)
+        cues, noted = self.cues(view, goal, last_action, noted)
+        probabilities, hidden, waited = self.think(cues, hidden, waited)
+        return probabilities, torch.cat([hidden, noted, waited], 1)

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.nn import functional
 
 from xnav.contract import image_goal
 from xnav.contract.manifest import Manifest
 from xnav.errors import XNavError
-from xnav.imagenav.agent import Agent, QuickAgent
+from xnav.imagenav.agent import CUES, Agent, QuickAgent
+from xnav.imagenav.eyes import Eyes
 from xnav.imagenav.settings import ImageNavSettings
 from xnav.learning import checkpoints
 from xnav.learning.export import Exportable
@@ -34,6 +36,18 @@ def new_agent(settings: ImageNavSettings, encoder_config: dict[str, Any] | None 
     return VitAgent(settings, encoder_config)
 
 
+def _upgrade(content: dict[str, Any]) -> None:
+    """Version 1's quick agent was smaller. What it lacked starts silent, so it acts as it did."""
+    if content["version"] > 1 or content["settings"]["agent"] != "quick":
+        return
+    content["settings"]["quick"] |= {"impatience": 0.0, "proof": 0.0}
+    weights, first = content["agent"], "mind.read.0.0.weight"
+    weights[first] = functional.pad(weights[first], (0, CUES - weights[first].shape[1]))
+    for name, value in Eyes().state_dict(prefix="eyes.").items():
+        if name.startswith(("eyes.outline.", "eyes.third.")):
+            weights.setdefault(name, value * (".2." not in name))
+
+
 @dataclass
 class Trained:
     settings: ImageNavSettings
@@ -48,6 +62,7 @@ class Trained:
     def load(cls, path: Path) -> "Trained":
         content = checkpoints.load(path, KIND)
         try:
+            _upgrade(content)
             settings = structure(ImageNavSettings, content["settings"], str(path))
             agent = new_agent(settings, content["encoder_config"])
             agent.load_state_dict(content["agent"])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from xnav.imagenav.hues import hue_of
 from xnav.imagenav.settings import QUICK_IMAGE_SIZE
 
 GRID = 8
@@ -18,6 +19,8 @@ RUNS = 2 * GRID + 1
 GLANCE = RUNS + 1 + 14
 _WIDTH = 48
 _TYPICAL_DEPTH_M = 2.0
+_HALF_EDGE = 20.0
+"""The difference between two pixels, summed over the colours, that counts as half an edge."""
 
 
 def patch_offsets() -> tuple[Tensor, Tensor]:
@@ -34,24 +37,35 @@ class Sight:
     """`[B, GEOMETRY, PATCHES]`, in metres in the level frame."""
     glance: Tensor
     """`[B, GLANCE]`: the runs, the width of the view, and a learned summary."""
+    hue: Tensor
+    """`[B, PATCHES]`: of each patch's middle."""
 
     def __getitem__(self, rows: Tensor) -> "Sight":
-        return Sight(*(part.index_select(0, rows) for part in (self.look, self.geometry, self.glance)))
+        return Sight(*(part.index_select(0, rows) for part in (self.look, self.geometry, self.glance, self.hue)))
 
     def flat(self) -> Tensor:
-        return torch.cat([self.look.flatten(1), self.geometry.flatten(1), self.glance], 1)
+        return torch.cat([self.look.flatten(1), self.geometry.flatten(1), self.glance, self.hue], 1)
 
     @classmethod
     def of_flat(cls, code: Tensor) -> "Sight":
-        look, geometry, glance = code.split([PATCHES * LOOK, GEOMETRY * PATCHES, GLANCE], 1)
-        return cls(look.unflatten(1, (PATCHES, LOOK)), geometry.unflatten(1, (GEOMETRY, PATCHES)), glance)
+        look, geometry, *rest = code.split([PATCHES * LOOK, GEOMETRY * PATCHES, GLANCE, PATCHES], 1)
+        return cls(look.unflatten(1, (PATCHES, LOOK)), geometry.unflatten(1, (GEOMETRY, PATCHES)), *rest)
 
 
-SIGHT_SIZE = PATCHES * (LOOK + GEOMETRY) + GLANCE
+SIGHT_SIZE = PATCHES * (LOOK + GEOMETRY + 1) + GLANCE
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(inplace=True), nn.Linear(hidden, outputs))
+
+
+def _edges(image: Tensor) -> Tensor:
+    """`[B, PATCHES, n]`: how sharply each pixel differs from the next one across, and down, whatever their colours."""
+    planes, side = image.permute(3, 0, 1, 2), QUICK_IMAGE_SIZE // GRID
+    across = nn.functional.pad((planes[..., 1:] - planes[..., :-1]).abs().sum(0), (0, 1))
+    down = nn.functional.pad((planes[:, :, 1:] - planes[:, :, :-1]).abs().sum(0), (0, 0, 0, 1))
+    steps = torch.stack([across, down], 1).view(-1, 2, GRID, side, GRID, side).permute(0, 2, 4, 1, 3, 5)
+    return (3 * steps / (steps + _HALF_EDGE)).reshape(-1, PATCHES, 2 * side * side)
 
 
 class _Mixer(nn.Module):
@@ -69,9 +83,10 @@ class Eyes(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.cells, self.merge = nn.Linear(27, 28), nn.Linear(4 * 28, _WIDTH)
+        self.outline = mlp(2 * (QUICK_IMAGE_SIZE // GRID) ** 2, 64, _WIDTH)
         self.near = nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1)
         self.place = nn.Parameter(0.1 * torch.randn(PATCHES, _WIDTH))
-        self.first, self.second = _Mixer(), _Mixer()
+        self.first, self.second, self.third = _Mixer(), _Mixer(), _Mixer()
         self.squeeze, self.whole = nn.Linear(_WIDTH, 8), mlp(8 * PATCHES, 96, _WIDTH + 1)
         self.describe, self.locate = nn.Linear(_WIDTH, LOOK), nn.Linear(_WIDTH, GEOMETRY - 1)
         self.thin, self.survey = nn.Linear(_WIDTH, 8), mlp(8 * PATCHES, 96, GLANCE - 1)
@@ -79,14 +94,14 @@ class Eyes(nn.Module):
 
     def forward(self, image: Tensor) -> Sight:
         """`image` is `[B, 48, 48, 3]`, from 0 to 255."""
-        cell = QUICK_IMAGE_SIZE // (2 * GRID)
+        image, cell = image.float(), QUICK_IMAGE_SIZE // (2 * GRID)
         cells = image.reshape(-1, GRID, 2, cell, GRID, 2, 3 * cell).permute(0, 1, 4, 2, 5, 3, 6)
         x = cells.reshape(-1, PATCHES, 4, 3 * cell * cell) / 40 - 3
-        x = self.merge(torch.relu_(self.cells(x)).flatten(2))
+        x = self.merge(torch.relu_(self.cells(x)).flatten(2)) + self.outline(_edges(image))
         near = self.near(x.view(-1, GRID, GRID, _WIDTH).permute(0, 3, 1, 2))
         x = self.first(x + torch.relu(near).permute(0, 2, 3, 1).flatten(1, 2) + self.place)
         whole = self.whole(self.squeeze(x).flatten(1))
-        x = self.second(x + whole[:, None, 1:])
+        x = self.third(self.second(x + whole[:, None, 1:]))
 
         located = self.locate(x).transpose(1, 2).contiguous()
         stretch, rest = located[:, 0], located[:, 1:]
@@ -99,4 +114,5 @@ class Eyes(nn.Module):
             look * (look.square().sum(2, keepdim=True) + 1e-6).rsqrt(),
             torch.cat([point, rest], 1),
             torch.cat([survey[:, :RUNS], spread, survey[:, RUNS:]], 1),
+            hue_of(image[:, cell :: 2 * cell, cell :: 2 * cell].flatten(1, 2)),
         )

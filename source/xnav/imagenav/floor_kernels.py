@@ -27,6 +27,8 @@ class Grids:
     clearance: wp.array4d[wp.uint8]
     """For each scene and each height of robot: from each node to the nearest obstacle."""
     corner: wp.array[wp.vec2]
+    extent: wp.array[wp.vec2]
+    """In cells. Past it, a scene's grid is padded to the size of the largest."""
 
 
 @wp.struct
@@ -168,18 +170,18 @@ def flood(r: Robots, n: int, grid: wp.array2d[wp.uint8], field: wp.array2d[float
 
 
 @wp.func
-def anywhere(grid: wp.array2d[wp.uint8], state: wp.uint32) -> wp.vec2:
-    return wp.vec2(wp.randf(state) * float(grid.shape[0] - 1), wp.randf(state) * float(grid.shape[1] - 1))
+def anywhere(extent: wp.vec2, state: wp.uint32) -> wp.vec2:
+    return wp.vec2(wp.randf(state) * extent[0], wp.randf(state) * extent[1])
 
 
 @wp.func
-def _free(grid: wp.array2d[wp.uint8], p: wp.vec2, radius: float, state: wp.uint32) -> wp.vec2:
+def _free(grid: wp.array2d[wp.uint8], extent: wp.vec2, p: wp.vec2, radius: float, state: wp.uint32) -> wp.vec2:
     """`p` if a disc fits there, else a place near it where one does, or anywhere if `p` is NaN. -1 if none is found."""
     for attempt in range(10 * _ATTEMPTS):
         draw = wp.rand_init(int(state >> wp.uint32(1)), attempt)
         q = p + wp.sample_unit_disk(draw) * wp.min(0.05 * float(attempt), 0.5 / CELL_M)
         if wp.isnan(p[0]):
-            q = anywhere(grid, draw)
+            q = anywhere(extent, draw)
         if gap(grid, q) >= radius:
             return q
     return wp.vec2(-1.0)
@@ -191,12 +193,12 @@ def begin(
 ):
     """Draws whatever is NaN of each robot's start and goal. `found` is the shortest path, or `UNREACHED`."""
     n = int(rows[wp.tid()])
-    scene, radius, field = int(r.scene[n]), r.body[n, 1], r.field[n]
+    scene, radius, field, extent = int(r.scene[n]), r.body[n, 1], r.field[n], grids.extent[int(r.scene[n])]
     grid, corner, given = grids.clearance[scene, int(r.level[n])], grids.corner[scene], not wp.isnan(r.pose[n][0])
     found[wp.tid()] = UNREACHED
     for attempt in range(wp.where(given, 1, 20)):
         state = wp.rand_init(seeds[wp.tid()], attempt)
-        goal, yaw = _free(grid, place(grids, scene, r.goal[n]), radius, state), float(0.0)
+        goal, yaw = _free(grid, extent, place(grids, scene, r.goal[n]), radius, state), float(0.0)
         if goal[0] < 0.0:
             return
         # Nobody would show the way with a photo of a wall from arm's length.
@@ -207,9 +209,9 @@ def begin(
         clear(field)
         flood(r, n, grid, field, source(r, n, grid, field, goal, 0), 0.0)
         for k in range(wp.where(given, 1, _ATTEMPTS)):
-            start, facing = anywhere(grid, wp.rand_init(int(state >> wp.uint32(1)), k)), r.pose[n][2]
+            start, facing = anywhere(extent, wp.rand_init(int(state >> wp.uint32(1)), k)), r.pose[n][2]
             if given:
-                start = _free(grid, place(grids, scene, r.pose[n]), radius, state)
+                start = _free(grid, extent, place(grids, scene, r.pose[n]), radius, state)
             else:
                 facing = wp.randf(state, -wp.pi, wp.pi)
             if start[0] >= 0.0 and gap(grid, start) >= radius:

@@ -67,8 +67,10 @@ class Floors:
         padded = [np.pad(g, [(0, 0), (0, self.shape[0] - g.shape[1]), (0, self.shape[1] - g.shape[2])]) for g in grids]
         self._clearance = torch.tensor(np.array(padded), device=device)
         self._corner = torch.tensor(np.array(corners), dtype=torch.float32, device=device)
-        self.grids = kernels.Grids()
-        self.grids.clearance, self.grids.corner = wp.from_torch(self._clearance), wp.from_torch(self._corner, wp.vec2)
+        self._extent = self._corner.new_tensor([grid.shape[1:] for grid in grids]) - 1
+        self.grids = g = kernels.Grids()
+        g.clearance = wp.from_torch(self._clearance)
+        g.corner, g.extent = wp.from_torch(self._corner, wp.vec2), wp.from_torch(self._extent, wp.vec2)
 
     def level(self, height: Tensor) -> Tensor:
         return torch.bucketize(height - 1e-6, height.new_tensor(LEVELS_M))
@@ -81,7 +83,7 @@ class Floors:
 
     def anywhere(self, scene: Tensor, count: int) -> Tensor:
         """`[N, count, 2]`: random points of the grid, free or not."""
-        extent = CELL_M * self._corner.new_tensor(self.shape)
+        extent = CELL_M * self._extent[scene, None]
         return self._corner[scene, None] + extent * torch.rand(len(scene), count, 2, device=scene.device)
 
     def runs(self, scene: Tensor, level: Tensor, pose: Tensor, bearings: Tensor, radii: Tensor, most: float) -> Tensor:

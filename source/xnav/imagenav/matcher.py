@@ -15,6 +15,8 @@ NEAR_M = (0.9, 2.0, 3.5)
 BELIEFS = 2 + len(NEAR_M)
 _HIDDEN, _POOLED = 32, 16
 SUMMARY = 8 + BELIEFS + GRID
+CLOSENESS = slice(9, 11)
+"""Of the summary: its beliefs in the share in common, and in being within the first of `NEAR_M`."""
 
 
 @dataclass(frozen=True)

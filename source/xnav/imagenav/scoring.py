@@ -92,12 +92,15 @@ def run(
         most = 1 if show else max(_MOST_NODES // math.prod(site.floors.shape), 1)
         for rows in np.array_split(np.arange(len(numbers)), math.ceil(len(numbers) / most)):
             walkers = Walkers(site, len(rows), size, PATH_LENGTH_M)
-            # The control's photo is of another goal, and in another scene where the site has one.
-            other = replace(episodes, scene=(episodes.scene + 1) % len(site.names), seed=~episodes.seed)
-            other = replace(other, start=math.nan * other.start, goal=math.nan * other.goal)
-            _begin(walkers, (other if trial.wrong_goal else episodes)[rows])
-            photos = walkers.photograph_goal(walkers.everyone).image
+            photos = _wrong_photos(walkers, episodes[rows]) if trial.wrong_goal else None
             yield from _run_together(trial, agent, walkers, photos, numbers[rows], episodes[rows], show)
+
+
+def _wrong_photos(walkers: Walkers, episodes: Episodes) -> Tensor:
+    """Of other goals, and in other scenes where the site has them."""
+    scene, unknown = (episodes.scene + 1) % len(walkers.site.names), math.nan * episodes.start
+    _begin(walkers, replace(episodes, scene=scene, seed=~episodes.seed, start=unknown, goal=unknown))
+    return walkers.photograph_goal(walkers.everyone).image
 
 
 def _begin(walkers: Walkers, episodes: Episodes) -> Tensor:
@@ -114,7 +117,7 @@ def _run_together(
     trial: ImageTrial,
     agent: Agent,
     walkers: Walkers,
-    photos: Tensor,
+    photos: Tensor | None,
     numbers: np.ndarray,
     episodes: Episodes,
     show: Show | None,
@@ -122,7 +125,8 @@ def _run_together(
     site, limit = walkers.site, trial.max_steps
     if not len(rows := _begin(walkers, episodes)):
         return
-    goal, state = in_slices(agent.encode, photos[rows]), torch.zeros(len(rows), agent.state_size, device=site.device)
+    photos = walkers.photograph_goal(rows).image if photos is None else photos[rows]
+    goal, state = in_slices(agent.encode, photos), torch.zeros(len(rows), agent.state_size, device=site.device)
     # Each episode has its own random numbers, so its result does not depend on which others are run.
     luck = walkers.pose.new_tensor(np.array([np.random.default_rng(seed).random(limit) for seed in episodes.seed]))
     path, bumps = walkers.pose[:, None].repeat(1, limit + 1, 1), torch.zeros_like(walkers.steps)

@@ -6,12 +6,14 @@ The labels are the scene's geometry and the poses between photos. No body's para
 import itertools
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from xnav.contract.arrays import constant
 from xnav.contract.frames import length, rotate
 from xnav.imagenav.agent import QuickAgent
 from xnav.imagenav.bodies import CAMERA, HEIGHT, RADIUS
@@ -21,7 +23,7 @@ from xnav.imagenav.matcher import NEAR_M
 from xnav.imagenav.settings import ImageNavSettings
 from xnav.imagenav.truth import Patches, seen_in
 from xnav.imagenav.walkers import Site
-from xnav.learning.fitting import Fitter, Replay
+from xnav.learning.fitting import TOTAL, Fitter, Replay
 from xnav.learning.ranks import Ranks
 
 # Each photo of a group: the photo that it is placed by, how far off it may be, and how its heading is chosen.
@@ -30,7 +32,7 @@ _GROUP = [
     (0, 1.2, "alike"),
     (0, 2.2, "same thing"),
     (0, 4.0, "same thing"),
-    (2, 0.4, "alike"),
+    (2, 0.45, "next"),
     (0, 3.0, "any"),
     (None, math.inf, "any"),
     (6, 1.5, "same thing"),
@@ -48,6 +50,12 @@ def _first(candidates: Tensor, fitness: Tensor) -> Tensor:
     return candidates[torch.arange(len(candidates), device=candidates.device), fitness.argmax(1)]
 
 
+def _pairs(groups: int, device: torch.device) -> Tensor:
+    """`[2, n]`: the row of each pair's photo, and of its view."""
+    firsts = PHOTOS * torch.arange(groups, device=device)
+    return (firsts[:, None, None] + constant(_PAIRS, firsts)).flatten(0, 1).T
+
+
 def _poses(site: Site, scene: Tensor, level: Tensor, radius: Tensor, fov: Tensor) -> Tensor:
     """`[N, PHOTOS, 3]`."""
     floors, poses, count = site.floors, list[Tensor](), len(scene)
@@ -59,10 +67,14 @@ def _poses(site: Site, scene: Tensor, level: Tensor, radius: Tensor, fov: Tensor
         return floors.runs(scene, level, pose, bearings, bearings.new_full(bearings.shape[1:], 0.03), _RUN_M)
 
     for by, reach, heading in _GROUP:
+        # Of the "next" photos, a third are straight ahead and a third are turned on the spot, as a robot's are.
+        ahead_only, on_the_spot = (manner := uniform(1)) > 1 / 3, manner < -1 / 3
         if by is None:
             places = floors.anywhere(scene, 4 * _CANDIDATES)
         else:
             angle, distance = math.pi * uniform(_CANDIDATES), reach * uniform(_CANDIDATES).abs()
+            if heading == "next":
+                angle, distance = torch.where(ahead_only, poses[by][:, 2:], angle), distance * ~on_the_spot
             places = poses[by][:, None, :2] + distance[..., None] * torch.stack([angle.cos(), angle.sin()], 2)
         place = _first(places, torch.minimum(floors.gap(scene, level, places), radius[:, None]))
         yaw = math.pi * uniform()
@@ -71,6 +83,8 @@ def _poses(site: Site, scene: Tensor, level: Tensor, radius: Tensor, fov: Tensor
             yaw = _first(ways, views_from(functional.pad(place, (0, 1)), ways).clamp(max=1))
         elif heading == "alike":
             yaw = poses[by or 0][:, 2] + uniform() * uniform().abs() * math.radians(70)
+        elif heading == "next":
+            yaw = poses[by or 0][:, 2] + uniform() * math.radians(70) * ~ahead_only[:, 0]
         elif heading == "same thing":
             pose = poses[by or 0]
             ahead = views_from(pose, pose.new_zeros(count, 1)) + 0.3
@@ -101,7 +115,7 @@ def photograph(site: Site, settings: ImageNavSettings, rng: np.random.Generator,
     bearings = torch.atan(lefts * (optics[:, 2:] / 2).tan())
     runs = site.floors.runs(cameras.scene, level.flatten(), pose, bearings, radii, _RUN_M)
 
-    photo, view = (PHOTOS * torch.arange(count)[:, None, None] + torch.tensor(_PAIRS)).flatten(0, 1).to(scene).T
+    photo, view = _pairs(count, site.device)
     seen, pixel = seen_in(patches.point[photo], patches.normal[photo], views, view)
     shift = rotate(pose[photo, :2] - pose[view, :2], -pose[view, 2])
     turn = pose[photo, 2] - pose[view, 2]
@@ -110,7 +124,7 @@ def photograph(site: Site, settings: ImageNavSettings, rng: np.random.Generator,
     gain = 1 + 0.15 * (2 * torch.rand(count, 1, 3) - 1) + 0.02 * torch.randn(count, PHOTOS, 1)
     mixing = (functional.one_hot(order, 3)[:, None] * gain.to(pose)[..., None]).flatten(0, 1)
     rows = {
-        "image": views.image.flatten(1, 2).float() @ mixing,
+        "image": (views.image.flatten(1, 2).float() @ mixing).view(views.image.shape),
         "geometry": torch.stack(geometry, 1),
         "runs": (runs + 0.3).log(),
         "seen": seen,
@@ -120,15 +134,15 @@ def photograph(site: Site, settings: ImageNavSettings, rng: np.random.Generator,
     return {name: values.unflatten(0, (count, -1)) for name, values in rows.items()}
 
 
-def sight_loss(agent: QuickAgent, groups: dict[str, Tensor], log: dict[str, Tensor]) -> Tensor:
+def sight_loss(agent: QuickAgent, groups: dict[str, Tensor]) -> dict[str, Tensor]:
     count, rows = len(groups["image"]), {name: values.flatten(0, 1) for name, values in groups.items()}
     sight = agent.eyes(rows["image"])
-    photo, view = (PHOTOS * torch.arange(count)[:, None, None] + torch.tensor(_PAIRS)).flatten(0, 1).T
-    match = agent.matcher(sight[photo.to(sight.look.device)], sight[view.to(sight.look.device)])
+    photo, view = _pairs(count, sight.look.device)
+    match = agent.matcher(sight[photo], sight[view])
 
     # Each patch of the photo should pick the four patches of the view round where it is seen, or else none.
     seen, (across, down), corner = rows["seen"], (rows["patch"] % 1).unbind(2), rows["patch"].long()
-    places = (GRID * corner[..., 1] + corner[..., 0])[..., None] + corner.new_tensor([0, 1, GRID, GRID + 1])
+    places = (GRID * corner[..., 1] + corner[..., 0])[..., None] + constant((0, 1, GRID, GRID + 1), corner)
     shares = torch.stack([(1 - across) * (1 - down), across * (1 - down), (1 - across) * down, across * down], 2)
     chances = match.scores.log_softmax(2)
     matching = -(seen * (chances.gather(2, places) * shares).sum(2) + 0.5 * (1 - seen) * chances[..., PATCHES]).mean()
@@ -137,7 +151,8 @@ def sight_loss(agent: QuickAgent, groups: dict[str, Tensor], log: dict[str, Tens
     weight = (shared / 0.2).clamp(max=1)
     error = ((match.shift - shift).square().sum(1) + 1e-4).sqrt()
     twist = ((match.turn - rows["pose"][:, 2:]).square().sum(1) + 1e-4).sqrt()
-    posing = (weight * ((error / 0.3).log1p() + 0.7 * (twist / 0.15).log1p())).mean()
+    tolerance = (0.08 + 0.2 * length(shift)).clamp(max=0.3)
+    posing = (weight * ((error / tolerance).log1p() + 0.7 * (twist / 0.15).log1p())).mean()
     facts = torch.stack([(error < _RIGHT_M).float(), shared, *((length(shift) < m).float() for m in NEAR_M)], 1)
     believing = functional.binary_cross_entropy_with_logits(match.beliefs, facts)
 
@@ -146,9 +161,9 @@ def sight_loss(agent: QuickAgent, groups: dict[str, Tensor], log: dict[str, Tens
     nx, ny, height, depth = (sight.geometry[:, 2:6] - truth[:, 1:]).abs().mean((0, 2))
     running = (sight.glance[:, :RUNS] - rows["runs"]).abs().mean()
     losses = {"matching": matching, "pose": posing, "beliefs": believing, "depth": depth, "runs": running}
-    log |= {f"Loss/{name}": value.detach() for name, value in losses.items()}
-    log["Sight/poses_right"] = (weight * facts[:, 0]).sum() / weight.sum()
-    return matching + 1.5 * posing + 2 * believing + forward + nx + ny + 0.5 * height + 1.5 * depth + 1.5 * running
+    total = matching + 1.5 * posing + 2 * believing + forward + nx + ny + 0.5 * height + 1.5 * depth + 1.5 * running
+    right = (weight * facts[:, 0]).sum() / weight.sum().clamp(min=1e-6)
+    return {TOTAL: total, "Sight/poses_right": right} | {f"Loss/{name}": value for name, value in losses.items()}
 
 
 def teach_sight(
@@ -161,9 +176,8 @@ def teach_sight(
     ranks: Ranks,
 ) -> Iterator[dict[str, float]]:
     replay = Replay(settings.quick.memory_gb, 4 * groups)
-    fitter = Fitter([*agent.eyes.parameters(), *agent.matcher.parameters()], settings.quick.learning_rate, ranks)
-    log: dict[str, Tensor] = {}
+    parameters = [*agent.eyes.parameters(), *agent.matcher.parameters()]
+    fitter = Fitter(partial(sight_loss, agent), parameters, settings.quick.learning_rate, ranks)
     for iteration in span:
         replay.add(photograph(site, settings, rng, groups))
-        loss = fitter.fit(lambda rows: sight_loss(agent, rows, log), replay, _PASSES * groups, iteration / span.stop)
-        yield {"Loss/total": loss} | {name: float(value) for name, value in log.items()}
+        yield fitter.fit(replay, _PASSES * groups, iteration / span.stop)

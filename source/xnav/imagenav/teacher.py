@@ -57,7 +57,7 @@ class Teacher:
         there, off = w.distance < _THERE_M, wrap(w.goal[:, 2] - w.pose[:, 2])
         facing = torch.stack([1 + 0 * off, -0.2 * off, 0.2 * off], 1)
         costs = torch.where(there[:, None], facing, costs)
-        undoes = w.last_action[:, [Action.STOP, Action.RIGHT, Action.LEFT]]
-        costs = costs + undoes * costs.new_tensor(_REVERSAL_M)[self.noticed.long(), None]
+        undoes = torch.stack([w.last_action[:, action] for action in (Action.STOP, Action.RIGHT, Action.LEFT)], 1)
+        costs = costs + undoes * torch.where(self.noticed, _REVERSAL_M[1], _REVERSAL_M[0])[:, None]
         aligned = off.abs() < (0.55 * w.body[:, TURN]).clamp(min=0.2)
         return ((costs.amin(1, keepdim=True) - costs) / _TEMPERATURE_M).softmax(1), there & aligned

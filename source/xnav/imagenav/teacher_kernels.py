@@ -103,7 +103,7 @@ def advise(
         if fresh[n] or left == 0:
             plans.unseen[n, k] = 0
             for attempt in range(30):
-                spot = anywhere(grid, wp.rand_init(seed + n, 30 * k + attempt))
+                spot = anywhere(grids.extent[scene], wp.rand_init(seed + n, 30 * k + attempt))
                 if gap(grid, spot) >= radius and read(r.field[n], spot) < UNREACHED:
                     plans.spots[n, k] = spot
                     plans.unseen[n, k] = 1

@@ -1,14 +1,12 @@
 """Runs the stages of an image-goal agent's training."""
 
 from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 import torch
 
-from xnav.errors import NothingLeft
 from xnav.imagenav import imitation, sightseeing
 from xnav.imagenav.agent import QuickAgent
 from xnav.imagenav.checkpoint import Trained
@@ -17,6 +15,7 @@ from xnav.imagenav.task import ImageNavTask, training_site
 from xnav.imagenav.walkers import Site
 from xnav.learning.ranks import Ranks
 from xnav.learning.run import Figures, Run
+from xnav.learning.stages import run_stages
 from xnav.seeds import Draw, Stream, generator
 
 
@@ -50,23 +49,11 @@ def start_stage(
 
 def train(trained: Trained, robots: int, stage: dict[str, Any], run: Run) -> int:
     """Runs what is left of every stage. `stage` holds the command and seed. Returns the exit status."""
-    totals, ranks = stages(trained.settings), run.ranks
-    spans = {name: span for name, total in totals.items() if (span := range(trained.done.get(name, 0), total))}
-    if not spans:
-        raise NothingLeft("every iteration is done; ask for more, or start anew with --init")
 
-    def save(name: str, frames_each: int, iteration: int) -> Path:
-        trained.done[name], trained.history[-1]["steps"] = iteration, (iteration - spans[name].start) * frames_each
-        return trained.save(run.folder / f"model_{sum(trained.done.values())}.pt")
-
-    for name, span in spans.items():
-        run.say(f"Stage '{name}', with {robots:,} robots on {ranks.device}.")
-        part = ranks.part(len(trained.history))
-        trained.history.append(stage | {"stage": name, "steps": 0})
-        site = training_site(trained.settings, stage["seed"], part, ranks.device)
+    def start(name: str, span: range, stack: ExitStack) -> tuple[Iterator[Figures], int]:
+        part = run.ranks.part(len(trained.history) - 1)
+        site = training_site(trained.settings, stage["seed"], part, run.ranks.device)
         rng = generator(Stream.TRAINING, stage["seed"], Draw.EPISODES, part)
-        iterations, frames = start_stage(name, trained, site, robots, rng, span, ranks)
-        each = ranks.count * frames
-        if status := run.supervise(iterations, span, each, partial(save, name, each), log=name):
-            return status
-    return 0
+        return start_stage(name, trained, site, robots, rng, span, run.ranks)
+
+    return run_stages(trained, stages(trained.settings), start, stage, run)

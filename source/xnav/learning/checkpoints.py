@@ -12,7 +12,8 @@ import torch
 
 from xnav.errors import XNavError
 
-VERSIONS = {"xnav-expert": 1, "xnav-student": 1, "xnav-imagenav": 1}
+VERSIONS = {"xnav-expert": 1, "xnav-student": 1, "xnav-imagenav": 2}
+"""What is written. Every earlier version is read too."""
 
 
 @contextmanager
@@ -46,8 +47,8 @@ def load(path: Path, *kinds: str) -> dict[str, Any]:
     if kind not in kinds:
         found = f"an {kind}" if kind in tuple(VERSIONS) else "not an xnav"
         raise XNavError(f"{path} is {found} checkpoint; this needs an {' or an '.join(kinds)} checkpoint")
-    if content.get("version") != VERSIONS[kind]:
-        raise XNavError(f"{path} has format version {content.get('version')}; this xnav reads {VERSIONS[kind]}")
+    if content.get("version") not in range(1, VERSIONS[kind] + 1):
+        raise XNavError(f"{path} has format version {content.get('version')}; this xnav reads up to {VERSIONS[kind]}")
     return dict(content)
 
 

@@ -10,13 +10,12 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from xnav.compiling import compiled
 from xnav.contract import unified
 from xnav.contract.actions import ACTION_LIMIT
 from xnav.contract.frames import to_base
 from xnav.contract.goal import CONTROL_DT_S
 from xnav.learning.expert import Expert
-from xnav.learning.fitting import Fitter, Replay
+from xnav.learning.fitting import TOTAL, Fitter, Replay
 from xnav.learning.nav_act import NavACT
 from xnav.learning.ranks import Ranks
 from xnav.learning.student_settings import StudentSettings
@@ -92,9 +91,8 @@ def teach_student(
 ) -> Iterator[dict[str, float]]:
     each = STEPS * sum(room.task.num_envs for room in classrooms)
     replay = Replay(settings.memory_gb, len(span) * each)
-    loss = compiled(lambda rows: imitation_loss(student, rows), ranks.device)
     parameters = [p for name, p in student.named_parameters() if not name.startswith("wayfinder.")]
-    fitter = Fitter(parameters, settings.learning_rate, ranks)
+    fitter = Fitter(lambda rows: {TOTAL: imitation_loss(student, rows)}, parameters, settings.learning_rate, ranks)
     for iteration in span:
         progress, ends = iteration / span.stop, Counter[str]()
         for room in classrooms:
@@ -103,4 +101,4 @@ def teach_student(
                     pass
                 replay.add(rows)
             ends.update({key: int(n) for key, n in room.tally.drain().items()})
-        yield {**ends, "Loss/total": fitter.fit(loss, replay, settings.passes * each, progress)}
+        yield {**ends, **fitter.fit(replay, settings.passes * each, progress)}

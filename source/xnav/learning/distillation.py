@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from xnav.errors import NothingLeft, XNavError
+from xnav.errors import XNavError
 from xnav.learning import dagger, scouting
 from xnav.learning.expert import Expert, shipped_expert
-from xnav.learning.run import Run
+from xnav.learning.run import Figures, Run
+from xnav.learning.stages import run_stages
 from xnav.learning.student import Student
 from xnav.robots.classes import class_names
 from xnav.settings import plain
@@ -38,32 +38,20 @@ def distill(student: Student, experts: list[Expert], robots: int, stage: dict[st
         "wayfinder": settings.wayfinder_iterations * settings.network.wayfinder,
         "dagger": settings.dagger_iterations,
     }
-    spans = {name: span for name, total in totals.items() if (span := range(student.done[name], total))}
-    if not spans:
-        raise NothingLeft("every iteration is done; raise student.dagger_iterations, or start anew with --init")
     student.network.to(ranks.device)
 
-    def save(name: str, steps_each: int, iteration: int) -> Path:
-        student.done[name], student.history[-1]["steps"] = iteration, (iteration - spans[name].start) * steps_each
-        return student.save(run.folder / f"model_{sum(student.done.values())}.pt")
-
-    for name, span in spans.items():
-        run.say(f"Stage '{name}', with {robots:,} robots.")
-        student.history.append(stage | {"stage": name, "steps": 0})
+    def start(name: str, span: range, stack: ExitStack) -> tuple[Iterator[Figures], int]:
         seed, part = stage["seed"], ranks.part(_PARTS * len(student.history))
-        with ExitStack() as stack:
-            if name == "wayfinder":
-                assert student.network.wayfinder
-                scouts = scouting.Scouts(settings, robots, seed, part, ranks.device)
-                iterations = scouting.teach_wayfinder(student.network.wayfinder, scouts, settings, span, ranks)
-                each = ranks.count * scouting.STEPS * robots
-            else:
-                rooms = list(_classrooms(student, experts, robots, seed, part, ranks.device, stack))
-                iterations = dagger.teach_student(student.network, rooms, settings, span, ranks)
-                each = ranks.count * dagger.STEPS * sum(room.task.num_envs for room in rooms)
-            if status := run.supervise(iterations, span, each, partial(save, name, each), log=name):
-                return status
-    return 0
+        if name == "wayfinder":
+            assert student.network.wayfinder
+            scouts = scouting.Scouts(settings, robots, seed, part, ranks.device)
+            lessons = scouting.teach_wayfinder(student.network.wayfinder, scouts, settings, span, ranks)
+            return lessons, scouting.STEPS * robots
+        rooms = list(_classrooms(student, experts, robots, seed, part, ranks.device, stack))
+        lessons = dagger.teach_student(student.network, rooms, settings, span, ranks)
+        return lessons, dagger.STEPS * sum(room.task.num_envs for room in rooms)
+
+    return run_stages(student, totals, start, stage, run)
 
 
 def _classrooms(

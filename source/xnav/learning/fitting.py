@@ -5,12 +5,16 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from xnav.compiling import compiled
 from xnav.errors import XNavError
 from xnav.learning.ranks import Ranks
 
 _UPDATES = 32
 """In each iteration. A larger batch of robots makes larger batches, not more of them."""
 _SMALL = 24
+TOTAL = "Loss/total"
+Loss = Callable[[dict[str, Tensor]], dict[str, Tensor]]
+"""From a batch of rows to figures for the log, of which `TOTAL` is minimized."""
 
 
 class Replay:
@@ -57,7 +61,8 @@ def _orthogonal(matrices: Tensor) -> Tensor:
 class Fitter:
     """Muon for the weight matrices and Adam for the rest, at a rate that falls to zero by the stage's end."""
 
-    def __init__(self, parameters: list[nn.Parameter], learning_rate: float, ranks: Ranks) -> None:
+    def __init__(self, loss: Loss, parameters: list[nn.Parameter], learning_rate: float, ranks: Ranks) -> None:
+        self._loss = compiled(loss, ranks.device)
         self._all, self._peak, self._ranks = parameters, learning_rate, ranks
         self._alike: dict[torch.Size, list[nn.Parameter]] = {}
         """Matrices of one shape step together, in as few operators as one."""
@@ -67,22 +72,20 @@ class Fitter:
         self._adam = torch.optim.Adam([p for p in parameters if not _is_matrix(p)], betas=(0.9, 0.99))
         self._updates = 0
 
-    def fit(
-        self, loss: Callable[[dict[str, Tensor]], Tensor], replay: Replay, samples: float, progress: float
-    ) -> float:
-        """Learns from about `samples` rows, `progress` of the way through the stage, and returns the mean loss."""
-        losses = []
+    def fit(self, replay: Replay, samples: float, progress: float) -> dict[str, float]:
+        """Learns from about `samples` rows, `progress` of the way through the stage, and returns the figures' means."""
+        rows = []
         for _ in range(_UPDATES):
             self._updates += 1
-            value = loss(replay.sample(max(round(samples / _UPDATES), 1)))
-            gradients = torch.autograd.grad(value, self._all)
+            figures = self._loss(replay.sample(max(round(samples / _UPDATES), 1)))
+            gradients = torch.autograd.grad(figures[TOTAL], self._all)
             self._ranks.average(gradients)
             for parameter, gradient in zip(self._all, gradients, strict=True):
                 parameter.grad = gradient
             nn.utils.clip_grad_norm_(self._all, 1.0)
             self._step(self._peak * min(self._updates / 100, 1, 1.25 * (1 - progress)))
-            losses.append(value.detach())
-        return float(torch.stack(losses).mean())
+            rows.append(torch.stack([*figures.values()]).detach())
+        return dict(zip(figures, torch.stack(rows).mean(0).tolist(), strict=True))
 
     @torch.no_grad()
     def _step(self, rate: float) -> None:

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 
 import torch
 
-from xnav.compiling import compiled
 from xnav.contract import steering
 from xnav.contract.embodiment import batch
 from xnav.contract.frames import length, rotate
 from xnav.contract.memory import ScanMemory
-from xnav.learning.fitting import Fitter, Replay
+from xnav.learning.fitting import TOTAL, Fitter, Replay
 from xnav.learning.ranks import Ranks
 from xnav.learning.student_settings import StudentSettings
 from xnav.learning.wayfinder import Wayfinder
@@ -87,12 +86,9 @@ def teach_wayfinder(
     wayfinder: Wayfinder, scouts: Scouts, settings: StudentSettings, span: range, ranks: Ranks
 ) -> Iterator[dict[str, float]]:
     count = len(scouts.footprint.front)
-    replay, fitter = (
-        Replay(settings.memory_gb, len(span) * STEPS * count),
-        Fitter(list(wayfinder.parameters()), settings.learning_rate, ranks),
-    )
+    replay, parameters = Replay(settings.memory_gb, len(span) * STEPS * count), list(wayfinder.parameters())
+    fitter = Fitter(lambda rows: {TOTAL: wayfinder.loss(**rows)}, parameters, settings.learning_rate, ranks)
     handover = settings.teacher_share * torch.rand_like(scouts.footprint.front)
-    loss = compiled(lambda rows: wayfinder.loss(**rows), ranks.device)
     for iteration in span:
         progress, ends = iteration / span.stop, []
         for _ in range(STEPS):
@@ -102,4 +98,4 @@ def teach_wayfinder(
                 bearing = torch.where(progress < handover, steering.best_bearing(costs), wayfinder.choose(features))
             ends.append(scouts.glide(bearing))
         figures = {f"Episodes/{name}": float(sum(step[name] for step in ends)) for name in ends[0]}
-        yield figures | {"Loss/total": fitter.fit(loss, replay, settings.passes * STEPS * count, progress)}
+        yield figures | fitter.fit(replay, settings.passes * STEPS * count, progress)
