@@ -26,3 +26,4 @@ def test_the_study_trains_a_task_and_sets_its_figures_beside_the_papers(tmp_path
     tables = json.loads((tmp_path / "out.json").read_text())["tables"]
     assert [round(100 * row["The paper"], 1) for row in tables["changes"]["rows"]] == [64.2, 45.1, 79.1, 80.1]
     assert [row["Parameter"] for row in tables["probes"]["rows"]] == ["height", "radius", "step", "turn", "tilt", "fov"]
+    assert all(row["ImageNav-Small"] and row["untrained"] for row in tables["means"]["rows"])

@@ -27,6 +27,8 @@ class Agent(nn.Module, ABC):
     state_size: int
     memory: slice
     """The part of the state that is the recurrent network's last output."""
+    means = slice(0)
+    """The part that holds running means, where an agent keeps any."""
 
     @abstractmethod
     def encode(self, image: Tensor) -> Tensor:
@@ -63,9 +65,9 @@ class Mind(nn.Module):
 
 
 class QuickAgent(Agent):
-    """Its state is the GRU's, its notes, and how long it has waited."""
+    """Its state is the GRU's, its notes, and the count of its steps."""
 
-    state_size, memory = HIDDEN + NOTES + 1, slice(HIDDEN + HABITS)
+    state_size, memory, means = HIDDEN + NOTES + 1, slice(HIDDEN), slice(HIDDEN, HIDDEN + HABITS)
 
     def __init__(self, settings: QuickSettings) -> None:
         super().__init__()
@@ -94,21 +96,19 @@ class QuickAgent(Agent):
         cues += [habits[:, :HABITS], photo.glance, known.mean(1), known[:, 1:-1].amin(1), 4 * akin.mean(1)]
         return torch.cat(cues, 1), torch.cat([habits, counts, view], 1)
 
-    def think(self, cues: Tensor, hidden: Tensor, waited: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The actions' chances, and the next `hidden` and `waited`."""
+    def think(self, cues: Tensor, hidden: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
         mind, s = self.mind, self.settings
         hidden = mind.remember(read := mind.read(cues), hidden)
         logits = mind.act(mind.head(torch.cat([hidden, read], 1)))
         # One wrong stop loses the episode, so stopping is a decision and not a draw.
-        needed = s.stop_confidence + (s.late_stop_confidence - s.stop_confidence) * (waited / _LATE_STEPS).clamp(max=1)
+        needed = s.stop_confidence + (s.late_stop_confidence - s.stop_confidence) * (steps / _LATE_STEPS).clamp(max=1)
         shown = cues[:, len(Action) + MOTION :][:, CLOSENESS].sum(1, keepdim=True)
-        arrived = torch.sigmoid(logits[:, Action.STOP :] + s.proof * shown)
-        stop = (arrived > needed).float()
+        stop = (torch.sigmoid(logits[:, Action.STOP :] + s.proof * shown) > needed).float()
         moves = _SHARPEN * (logits[:, : Action.STOP] + constant((s.forward_bias, 0, 0), logits))
-        return torch.cat([(1 - stop) * moves.softmax(1), stop], 1), hidden, waited + 1 + s.impatience * arrived
+        return torch.cat([(1 - stop) * moves.softmax(1), stop], 1), hidden
 
     def decide(self, view: Tensor, goal: Tensor, last_action: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        hidden, noted, waited = state.split([HIDDEN, NOTES, 1], 1)
+        hidden, noted, steps = state.split([HIDDEN, NOTES, 1], 1)
         cues, noted = self.cues(view, goal, last_action, noted)
-        probabilities, hidden, waited = self.think(cues, hidden, waited)
-        return probabilities, torch.cat([hidden, noted, waited], 1)
+        probabilities, hidden = self.think(cues, hidden, steps)
+        return probabilities, torch.cat([hidden, noted, steps + 1], 1)

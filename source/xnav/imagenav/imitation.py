@@ -29,8 +29,8 @@ _ARRIVED_M = 0.9 * SUCCESS_M
 class Lessons:
     def __init__(self, agent: QuickAgent, task: ImageNavTask) -> None:
         self._agent, self._task, self._teacher = agent, task, Teacher(task.walkers)
-        self._goal, self._hidden, self._noted, self._waited = (
-            torch.zeros(task.num_envs, size, device=task.device) for size in (SIGHT_SIZE, HIDDEN, NOTES, 1)
+        self._goal, self._hidden, self._noted = (
+            torch.zeros(task.num_envs, size, device=task.device) for size in (SIGHT_SIZE, HIDDEN, NOTES)
         )
         self._handover = _TEACHER_SHARE * torch.rand(task.num_envs, device=task.device) ** 2
         self._new = task.walkers.everyone
@@ -53,7 +53,7 @@ class Lessons:
             self._goal[self._new], self._noted[self._new] = in_slices(agent.encode, photos.image), 0
         views, going = walkers.look(walkers.everyone), (walkers.steps > 0)[:, None]
         cues = in_slices(self._perceive, views.image, self._goal, walkers.last_action, self._noted)
-        chances, self._hidden, self._waited = agent.think(cues, self._hidden * going, self._waited * going)
+        chances, self._hidden = agent.think(cues, self._hidden * going, walkers.steps[:, None])
         advice, done = teacher.advise(views)
         offset = rotate(walkers.goal[:, :2] - walkers.pose[:, :2], -walkers.pose[:, 2])
         turn = walkers.goal[:, 2:] - walkers.pose[:, 2:]

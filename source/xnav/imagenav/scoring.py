@@ -53,7 +53,8 @@ class ImageRecord:
     bumps: int
     obstacles: Callable[[], list[list[float]]]
     memory: np.ndarray
-    """The agent's, at the last step."""
+    means: np.ndarray
+    """Those two parts of the agent's state, at the last step."""
 
     @property
     def spl(self) -> float:
@@ -135,11 +136,13 @@ def _run_together(
     def record(place: int, label: str) -> ImageRecord:
         i = int(rows[place])
         scene, level = int(walkers.scene[i]), int(walkers.level[i])
-        places = (walkers.goal[i], path[i, : int(walkers.steps[i]) + 1], state[place, agent.memory])
-        target, walked, memory = (values.cpu().numpy().copy() for values in places)
+        places = (walkers.goal[i], path[i, : int(walkers.steps[i]) + 1], state[place])
+        target, walked, kept = (values.cpu().numpy().copy() for values in places)
         lengths = (float(walkers.shortest[i]), float(walkers.travelled[i]), int(bumps[i]))
         parts = (site.names[scene], episodes.body[i], target, walked, *lengths)
-        return ImageRecord(label, *parts, lambda: rectangles(scene, level), memory)
+        return ImageRecord(
+            label, *parts, lambda: rectangles(scene, level), kept[agent.memory].copy(), kept[agent.means].copy()
+        )
 
     def think(image: Tensor, goal: Tensor, last_action: Tensor, state: Tensor) -> Tensor:
         chances, state[:] = agent.decide(agent.encode(image), goal, last_action, state)

@@ -32,12 +32,10 @@ class QuickSettings:
     dagger_iterations: NonNegativeInt = 220
     learning_rate: PositiveFloat = 4e-3
     memory_gb: PositiveFloat = 1.0
-    stop_confidence: Annotated[float, Field(gt=0, lt=1)] = 0.97
+    stop_confidence: Annotated[float, Field(gt=0, lt=1)] = 0.99
     """The policy stops when it is this sure that it has arrived."""
     late_stop_confidence: Annotated[float, Field(gt=0, lt=1)] = 0.3
     """What that has fallen to after 1,000 steps. A photo from another camera never makes it very sure."""
-    impatience: NonNegativeFloat = 3.0
-    """A step at which it is sure of having arrived counts as this many more, so it does not hover at a goal."""
     proof: NonNegativeFloat = 1.25
     """How much the present view's match with the photo adds to that confidence, or takes from it. Memory drifts."""
     forward_bias: float = 0.6

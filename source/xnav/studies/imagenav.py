@@ -39,6 +39,7 @@ _PAPER_CHANGES = {
     "ImageNav-Large": {"bump": 66.1, "occlusion": 75.3, "step": 78.1, "turn": 79.0},
 }
 _PAPER_PROBES = {"step": 0.832, "turn": 0.753, "fov": 0.809}
+_PROBED = {"memory": "the last hidden state", "means": "the running means of the agent's own odometry and view"}
 _UNTRAINED_STEPS = 100
 
 
@@ -84,6 +85,7 @@ def _score(cells: Cells, path: Path, trial: ImageTrial, untrained: bool = False)
             "spl": [record.spl for record in records],
             "body": [(record.body * SHOWN_UNITS).tolist() for record in records],
             "memory": [record.memory.round(3).tolist() for record in records],
+            "means": [record.means.round(4).tolist() for record in records],
         }
 
     name = " ".join(
@@ -104,19 +106,17 @@ def _by_quarter(name: str, column: int, runs: dict[str, Scores]) -> Table:
     return Table(f"Success over the Large range, by {name[0].lower()}{name[1:]}", rows)
 
 
-def _probes(runs: dict[str, Scores], seed: int) -> Table:
+def _probes(runs: dict[str, Scores], part: str, seed: int) -> Table:
     rows = []
     for column, parameter in enumerate(PARAMETERS):
         row: dict[str, Entry] = {"Parameter": parameter}
         for policy, scores in runs.items():
-            memory, values = torch.tensor(scores["memory"]), torch.tensor(scores["body"])[:, column]
+            memory, values = torch.tensor(scores[part]), torch.tensor(scores["body"])[:, column]
             low, high = load_bodies("large").ranges(parameter)[0]
             found = probe(memory, values, torch.arange(len(values)), (low, high), seed)
             row[policy] = Estimate(found.accuracy, *found.interval)
         rows.append(row | {"The paper's Large": _PAPER_PROBES.get(parameter)})
-    return Table(
-        "Which quarter of its range a parameter is in, read from the last hidden state", rows, "Chance is 25%."
-    )
+    return Table(f"Which quarter of its range a parameter is in, read from {_PROBED[part]}", rows, "Chance is 25%.")
 
 
 def run(settings: Settings, cells: Cells) -> Findings:
@@ -143,8 +143,12 @@ def run(settings: Settings, cells: Cells) -> Findings:
     note = "The paper's figures are from HM3D. Ours are from generated houses."
     bodies = Table("Trained on one range, tested on each", rows["bodies"], note)
     changes = Table("A LoCoBot that is changed at step 20", rows["changes"], note)
-    probes = _probes(over_large | {"untrained": untrained}, cells.seed)
+    probed = over_large | {"untrained": untrained}
+    probes = _probes(probed, "memory", cells.seed)
     parts: dict[str, Any] = {"bodies": bodies, "success": bodies.plot("Success")}
     parts |= {"fov": _by_quarter("Field of view", FOV, over_large), "step": _by_quarter("Step", STEP, over_large)}
     parts |= {"changes": changes, "control": Table("A LoCoBot that is shown the wrong goal", rows["control"])}
-    return Findings(parts | {"probes": probes, "probed": probes.plot(*over_large, "untrained")})
+    parts |= {"probes": probes, "probed": probes.plot(*probed)}
+    if keeping := {source: scores for source, scores in probed.items() if any(scores.get("means", ()))}:
+        parts["means"] = _probes(keeping, "means", cells.seed)
+    return Findings(parts)
