@@ -31,6 +31,6 @@ def chances(agent):
 
 def test_version_1_acts_as_it_did_and_can_be_saved_again(tmp_path):
     old = Trained.load(version_1(tmp_path / "old.pt"))
-    assert old.settings.quick.proof == 0
+    assert (old.settings.quick.patience, old.settings.quick.proof) == (1, 0)
     for agent in (old.agent, Trained.load(old.save(tmp_path / "new.pt")).agent):
         np.testing.assert_allclose(chances(agent), CHANCES, atol=1e-4)

@@ -101,7 +101,8 @@ class QuickAgent(Agent):
         hidden = mind.remember(read := mind.read(cues), hidden)
         logits = mind.act(mind.head(torch.cat([hidden, read], 1)))
         # One wrong stop loses the episode, so stopping is a decision and not a draw.
-        needed = s.stop_confidence + (s.late_stop_confidence - s.stop_confidence) * (steps / _LATE_STEPS).clamp(max=1)
+        late = (steps / _LATE_STEPS).clamp(max=1) ** s.patience
+        needed = s.stop_confidence + (s.late_stop_confidence - s.stop_confidence) * late
         shown = cues[:, len(Action) + MOTION :][:, CLOSENESS].sum(1, keepdim=True)
         stop = (torch.sigmoid(logits[:, Action.STOP :] + s.proof * shown) > needed).float()
         moves = _SHARPEN * (logits[:, : Action.STOP] + constant((s.forward_bias, 0, 0), logits))

@@ -40,7 +40,7 @@ def _upgrade(content: dict[str, Any]) -> None:
     """Version 1's quick agent was smaller. What it lacked starts silent, so it acts as it did."""
     if content["version"] > 1 or content["settings"]["agent"] != "quick":
         return
-    content["settings"]["quick"]["proof"] = 0.0
+    content["settings"]["quick"] |= {"patience": 1.0, "proof": 0.0}
     weights, first = content["agent"], "mind.read.0.0.weight"
     weights[first] = functional.pad(weights[first], (0, CUES - weights[first].shape[1]))
     for name, value in Eyes().state_dict(prefix="eyes.").items():

@@ -32,10 +32,12 @@ class QuickSettings:
     dagger_iterations: NonNegativeInt = 220
     learning_rate: PositiveFloat = 4e-3
     memory_gb: PositiveFloat = 1.0
-    stop_confidence: Annotated[float, Field(gt=0, lt=1)] = 0.99
+    stop_confidence: Annotated[float, Field(gt=0, lt=1)] = 0.98
     """The policy stops when it is this sure that it has arrived."""
-    late_stop_confidence: Annotated[float, Field(gt=0, lt=1)] = 0.3
+    late_stop_confidence: Annotated[float, Field(gt=0, lt=1)] = 0.1
     """What that has fallen to after 1,000 steps. A photo from another camera never makes it very sure."""
+    patience: PositiveFloat = 2.0
+    """The power of the time with which it falls. Above 1, it stays high while the robot may still be searching."""
     proof: NonNegativeFloat = 1.25
     """How much the present view's match with the photo adds to that confidence, or takes from it. Memory drifts."""
     forward_bias: float = 0.6
