@@ -12,7 +12,7 @@ from transformers import ViTMAEConfig, ViTMAEModel
 from xnav.cli.main import main
 from xnav.imagenav import scoring
 from xnav.imagenav.checkpoint import Trained
-from xnav.imagenav.trial import ImageTrial
+from xnav.imagenav.trial import ImageTrial, _houses
 from xnav.learning.ppo import ExpertTrainer
 from xnav.learning.run import Run, latest_checkpoint
 from xnav.sim import kernels
@@ -128,5 +128,6 @@ def test_image_goals(gpu, tmp_path, monkeypatch, agent):
     vit = "{encoder: mae, hidden: 16, steps: 2, mini_batches: 1}"
     assert main([*words, f"imagenav={{agent: {agent}, houses: 2, vit: {vit}}}"]) == 0
     trained = Trained.load(latest_checkpoint(tmp_path / "logs/rsl_rl/ImageNav-Large"))
+    _houses.cache_clear()  # Another test's are on another pretend GPU.
     trial = ImageTrial("large", 2, change="bump", max_steps=22)
     assert len(list(scoring.run(trial, trained.agent.to("cuda"), 48, "cuda:0"))) == 2
