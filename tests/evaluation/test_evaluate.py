@@ -42,6 +42,14 @@ def test_the_control_collides_where_the_way_is_blocked(tmp_path):
     assert len(blocked) >= 4 and blocked.count("collision") > len(blocked) / 2
 
 
+def test_the_number_of_cores_changes_no_episode(tmp_path, monkeypatch):
+    seen = []
+    for cores in ({0}, {0, 1, 2}):
+        monkeypatch.setattr("os.sched_getaffinity", lambda _, cores=cores: cores)
+        seen.append(evaluate(tmp_path, "--robot", "go2", "--world", "indoor", "--episodes", "8")["records"])
+    assert seen[0] == seen[1] and len({tuple(record["goal"]) for record in seen[0]}) == 8
+
+
 def test_names_stay_text_in_the_report(tmp_path):
     robots = tmp_path / "<script>&.yaml"
     robots.write_bytes(class_file("wheeled").read_bytes())

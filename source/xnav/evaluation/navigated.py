@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from xnav.contract.goal import CONTROL_DT_S, HOLD_STEPS, held_steps
 from xnav.contract.outcome import Outcome
 from xnav.evaluation.records import PATH_EVERY_STEPS, Record
 from xnav.evaluation.sensors import Sensors
-from xnav.evaluation.trial import PHYSICS_SUBSTEPS, Trial
+from xnav.evaluation.trial import EPISODES_A_BODY, PHYSICS_SUBSTEPS, Trial
 from xnav.robots.model import Body
 from xnav.robots.urdf import Description
 from xnav.robots.urdf.generated import describe_body
@@ -27,6 +28,7 @@ from xnav.worlds.barn import CLOCK_STARTS_M, FINISH_RADIUS_M, Race
 from xnav.worlds.episodes import Episode
 from xnav.worlds.ground import ROUGH_SLACK_M
 from xnav.worlds.layout import Layout
+from xnav.worlds.parallel import each_done
 
 _REAL_PAYLOAD_SHARE = 0.15
 
@@ -44,19 +46,30 @@ class Setup:
 def run(
     trial: Trial, robots: Description | list[Body], setup: Setup, show: Callable[[Frame], None] | None = None
 ) -> Iterator[tuple[int, Record]]:
-    """Yields each episode's number and record. Episode `i` is run by body `i` modulo their number."""
+    """Yields each episode's number and record. Episode `i` is run by body `i` modulo their number.
+
+    Each episode has its own random numbers, so sharing them among the cores changes no result.
+    """
     entrants: Sequence[Description | Body] = robots if isinstance(robots, list) else [robots]
-    for first, entrant in enumerate(entrants):
+
+    @lru_cache(maxsize=1)
+    def simulator(number: int) -> MujocoRobot:
+        description = entrant if isinstance(entrant := entrants[number], Description) else describe_body(entrant)
+        ground = trial.ground(legged=description.robot.legs is not None)
+        return MujocoRobot(description, ground, CONTROL_DT_S / PHYSICS_SUBSTEPS)
+
+    def score(number: int, index: int) -> tuple[int, Record]:
+        sim, entrant = simulator(number), entrants[number]
         if isinstance(entrant, Description):
-            description, most, parameters = entrant, _REAL_PAYLOAD_SHARE * entrant.mass, {}
+            most, parameters = _REAL_PAYLOAD_SHARE * entrant.mass, {}
         else:
-            description, most, parameters = describe_body(entrant), max_payload(entrant), entrant.parameters
-        robot = description.robot
-        sim = MujocoRobot(description, trial.ground(legged=robot.legs is not None), CONTROL_DT_S / PHYSICS_SUBSTEPS)
-        for index in range(first, trial.episodes, len(entrants)):
-            episode = trial.episode(index, robot.footprint, robot.top_speed)
-            rng = generator(Stream.EVALUATION, trial.seed, Draw.NOISE, index)
-            yield index, replace(run_episode(sim, episode, setup, rng, most, show), body=parameters)
+            most, parameters = max_payload(entrant), entrant.parameters
+        episode = trial.episode(index, sim.description.robot.footprint, sim.description.robot.top_speed)
+        rng = generator(Stream.EVALUATION, trial.seed, Draw.NOISE, index)
+        return index, replace(run_episode(sim, episode, setup, rng, most, show), body=parameters)
+
+    jobs = sorted((index % len(entrants), index) for index in range(trial.episodes))
+    return each_done(score, jobs, shared=not show, batch=min(math.ceil(len(jobs) / len(entrants)), EPISODES_A_BODY))
 
 
 def run_episode(

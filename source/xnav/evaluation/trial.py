@@ -19,7 +19,8 @@ PROTOCOL_WORLDS = ("course", "rough", "indoor")
 MAX_EPISODES = 20_000
 SPEEDS_M_S = (0.1, 2.0)
 PHYSICS_SUBSTEPS = 4
-_MIN_BODIES, _EPISODES_A_BODY = 50, 4
+EPISODES_A_BODY = 4
+_MIN_BODIES = 50
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Trial:
 
     def bodies(self, robot: RobotClass) -> list[Body]:
         """Episode `i` is run by body `i` modulo their number."""
-        count = max(min(self.episodes, _MIN_BODIES), math.ceil(self.episodes / _EPISODES_A_BODY))
+        count = max(min(self.episodes, _MIN_BODIES), math.ceil(self.episodes / EPISODES_A_BODY))
         return robot.bodies(count, Stream.EVALUATION, self.seed)
 
     def episode(self, index: int, footprint: Footprint, top_speed: float = math.inf) -> Episode:
