@@ -9,11 +9,11 @@ import onnx
 import pytest
 
 from xnav import DepthImage, LaserScan, LegReadings, Mount, Navigator, Odometry, PointCloud, Robot, Status, XNavError
-from xnav.contract.memory import bearing_bin
+from xnav.contract.frames import wrap
 from xnav.robots.classes import load_class
 from xnav.robots.urdf.generated import describe_body
 from xnav.runtime.policy import SHIPPED, Policy
-from xnav.runtime.scans import cloud_bins, to_sweep
+from xnav.runtime.scans import to_sweep
 from xnav.seeds import Stream
 from xnav.worlds.layout import Layout, box, cylinder
 from xnav.worlds.rays import cast
@@ -98,12 +98,27 @@ def test_a_row_of_zeros_hides_nothing():
     np.testing.assert_array_equal(holed.x, clean.x)
 
 
-def test_a_cloud_is_binned_as_the_memory_is():
-    borders = np.arange(128) * math.tau / 128
-    angles = np.r_[np.random.default_rng(0).uniform(0, math.tau, 500), borders - 1e-5, borders + 1e-5]
-    points = np.c_[[np.cos(angles), np.sin(angles)], [[0, 1, 0, -1, -1, 0], [0, 0, 1, 0, -0.0, -1]]]
-    for size in (1e-3, 1, 1e9):
-        assert np.array_equal(cloud_bins(*(size * points).astype(np.float32)), bearing_bin(*points))
+@pytest.mark.parametrize("hole", [0, -1, np.nan, -np.inf])
+def test_holes_in_a_depth_image_are_unseen(hole):
+    depth = np.full((480, 640), 2.0)
+    depth[:, :320] = hole
+    sweep = to_sweep(DepthImage(depth, 400, 400, 319.5, 239.5), BASE, np.eye(3))
+    assert sweep.valid.sum() == 14 and sweep.hit[sweep.valid].all() and sweep.y[sweep.valid].max() < 0
+
+
+def test_intrinsics_that_are_not_in_pixels_are_refused():
+    with pytest.raises(XNavError, match="in pixels"):
+        to_sweep(DepthImage(np.ones((480, 640)), 0.6, 0.8, 0.5, 0.5), BASE, np.eye(3))
+
+
+def test_a_point_lands_on_its_own_bearing():
+    rng = np.random.default_rng(0)
+    for angle in [*rng.uniform(0, math.tau, 300), *(math.pi / 4 * np.arange(-4, 5))]:
+        point = rng.uniform(1, 7) * np.array([[math.cos(angle), math.sin(angle), 0]])
+        sweep = to_sweep(PointCloud(point), BASE, np.eye(3))
+        (x,), (y,) = sweep.x[sweep.hit] - 0.25, sweep.y[sweep.hit]
+        assert abs(wrap(math.atan2(y, x) - angle)) < math.radians(180 / 128 + 0.25)
+        assert math.hypot(x, y) == pytest.approx(np.linalg.norm(point), abs=1e-5)
 
 
 def test_navigators_that_share_a_policy_do_not_disturb_each_other():

@@ -14,11 +14,15 @@ from xnav.runtime.readings import LegReadings, Odometry
 from xnav.runtime.scans import DepthImage, LaserScan, PointCloud, Scan
 from xnav.seeds import Stream
 
+_HOLES = 0.1
+"""The share of a depth image's pixels that have no return."""
+
 
 def _depth(rng: np.random.Generator, pixels: int) -> Scan:
     height = round(math.sqrt(pixels * 0.75))
     width = pixels // height
-    return DepthImage(rng.integers(1500, 6000, (height, width), np.uint16), width, width, width / 2, height / 2)
+    depth = rng.integers(1500, 6000, (height, width), np.uint16) * (rng.random((height, width)) > _HOLES)
+    return DepthImage(depth, width, width, width / 2, height / 2)
 
 
 _SCANS: dict[str, tuple[int, Callable[[np.random.Generator, int], Scan]]] = {

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from xnav.contract.memory import Sweep
 from xnav.contract.robot import Mount, Robot
-from xnav.contract.signals import BEARINGS, DIRECTIONS, SCAN_RANGE_M
+from xnav.contract.signals import BEARINGS, DIRECTIONS, SCAN_RANGE_M, bearings
 from xnav.errors import XNavError
 from xnav.runtime.readings import floats, numbers
 
@@ -22,6 +22,10 @@ _TILT_ERROR_RAD, _TILT_FROM_M = 0.02, 2.0
 _LEG_REACH_M = 0.15
 """How far outside the footprint a return from the robot's own swinging leg may lie, range noise included."""
 _DEPTH_COLUMNS, _DEPTH_ROWS = 128, 60
+_WIDEST_SLOPE = 20.0
+"""Of a pixel's ray from the optical axis, which is 87 degrees."""
+_CELLS = 2048
+"""Round the sensor. None is wider than a quarter of a degree."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,8 @@ def to_sweep(scan: Scan, robot: Robot, tilt: np.ndarray) -> Sweep:
         else:
             points = _limited("points", numbers("points", scan.points, -1, 3, dtype=np.float32))
             offsets = rotation.astype(np.float32).dot(points.T)
+            if np.count_nonzero(seen := offsets[0] ** 2 + offsets[1] ** 2 < math.inf) < len(seen):
+                offsets = offsets.compress(seen, 1)
         return _cloud(offsets, origin, robot)
 
 
@@ -126,11 +132,11 @@ def _laser(scan: LaserScan, origin: np.ndarray, rotation: np.ndarray) -> Sweep:
 def unproject(image: DepthImage) -> np.ndarray:
     """`[n, 3]`: a sample of the pixels as points, NaN where unseen."""
     rays, depth = _sampled(image, np.dtype(np.float64))
-    return (rays * depth).T
+    return (rays * np.where(depth > 0, depth, np.nan)).T
 
 
 def _sampled(image: DepthImage, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
-    """`[3, n]` points at a depth of 1, and the depth of each in metres."""
+    """`[3, n]` points at a depth of 1, and the depth of each in metres, which is zero where unseen."""
     raw = np.asarray(image.depth)
     if raw.ndim != 2 or not raw.size or raw.dtype.kind not in "fiu":
         raise XNavError(f"depth must be one image of numbers, [height, width], not {raw.dtype} {list(raw.shape)}")
@@ -141,40 +147,40 @@ def _sampled(image: DepthImage, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray
     depth = raw[::down, ::across].astype(dtype).ravel()
     if raw.dtype.kind != "f":
         depth *= 0.001
-    depth[depth <= 0] = np.nan
-    return _rays(raw.shape, down, across, fx, fy, cx, cy, dtype), depth.clip(0, 2 * SCAN_RANGE_M, out=depth)
+    if raw.dtype.kind != "u":
+        np.fmax(depth, 0, out=depth)
+    return _rays(raw.shape, down, across, fx, fy, cx, cy, dtype), np.minimum(depth, 2 * SCAN_RANGE_M, out=depth)
 
 
 @lru_cache(maxsize=4)
 def _rays(
     shape: tuple[int, int], down: int, across: int, fx: float, fy: float, cx: float, cy: float, dtype: np.dtype
 ) -> np.ndarray:
+    if max(abs(cx), abs(shape[1] - cx)) > _WIDEST_SLOPE * fx or max(abs(cy), abs(shape[0] - cy)) > _WIDEST_SLOPE * fy:
+        raise XNavError(f"fx, fy, cx and cy are in pixels; {fx}, {fy}, {cx} and {cy} fit no image of {list(shape)}")
     rows, columns = np.mgrid[: shape[0] : down, : shape[1] : across].reshape(2, -1).astype(dtype)
     return np.stack([np.ones_like(rows), (cx - columns) / fx, (cy - rows) / fy])
 
 
-def _round_diamond(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A number from 0 to `2 BEARINGS` that grows with a point's bearing, though not evenly."""
-    size = abs(x) + abs(y)
-    return (np.copysign((size - x) / (size + 1e-30), y) + 2) * (BEARINGS / 2)
+def _cells(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A number from 0 to `_CELLS` that grows with a point's bearing, though not evenly.
 
-
-def _diamond_shifts() -> np.ndarray:
-    """What to add to `_round_diamond`, by its whole part, for a number whose whole part is the bearing's bin."""
-    angles, cells = np.arange(1, BEARINGS + 1) * math.tau / BEARINGS - math.pi, np.arange(2 * BEARINGS)
-    ends = _round_diamond(np.cos(angles), np.sin(angles)).round(9)
-    first = np.searchsorted(ends, cells, "right")
-    return np.append(first + 1 - np.minimum(ends[first], cells + 1), -2 * BEARINGS).astype(np.float32)
-
-
-_DIAMOND_SHIFTS = _diamond_shifts()
-
-
-def cloud_bins(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The same bins as `memory.bearing_bin`, whose arctangent would take most of the time of thousands of points."""
-    place = _round_diamond(x, y)
-    place += _DIAMOND_SHIFTS.take(place.astype(np.intp), mode="clip")
+    An arctangent would take most of the time of thousands of points.
+    """
+    place = abs(x)
+    place += abs(y)
+    place += 1e-30
+    np.divide(x, place, out=place)
+    place -= 1
+    place *= _CELLS / 4
+    np.copysign(place, y, out=place)
+    place += _CELLS / 2
     return place.astype(np.intp)
+
+
+_BORDERS = bearings(BEARINGS) - math.pi / BEARINGS + 1e-9
+_FIRST_CELLS = _cells(np.cos(_BORDERS), np.sin(_BORDERS))
+"""Of each of the scan's bearings."""
 
 
 def _cloud(offsets: np.ndarray, origin: np.ndarray, robot: Robot) -> Sweep:
@@ -184,23 +190,23 @@ def _cloud(offsets: np.ndarray, origin: np.ndarray, robot: Robot) -> Sweep:
     """
     (x, y, z), (from_x, from_y, from_z), footprint = offsets, origin.tolist(), robot.footprint
     distance = np.sqrt(x * x + y * y)
-    if np.count_nonzero(seen := distance < math.inf) < len(seen):
-        x, y, z, distance = (values.compress(seen) for values in (x, y, z, distance))
+    # A point with no return is zeros. As the nearest obstacle, it would hide the real one.
+    seen = distance > 0
     reach = _LEG_REACH_M if robot.legs else 0
     # Few points are near enough to be on the robot. Those that are count as neither an obstacle nor free space.
     corner = math.hypot(max(float(footprint.front), float(footprint.rear)), footprint.half_width)
-    (near,) = (distance < corner + reach + math.hypot(from_x, from_y)).nonzero()
-    # Some drivers send zeros for a point with no return. As the nearest obstacle, it would hide the real one.
-    hit = (z > FLOOR_M - from_z) & (z < robot.top + _HEADROOM_M - from_z) & (distance > 0)
+    (near,) = (seen & (distance < corner + reach + math.hypot(from_x, from_y))).nonzero()
+    hit = (z > FLOOR_M - from_z) & (z < robot.top + _HEADROOM_M - from_z) & seen
     z -= _TILT_ERROR_RAD * distance
     hit &= z > FLOOR_M - from_z - _TILT_ERROR_RAD * _TILT_FROM_M
     # The highest rank is the nearest obstacle's, or else the furthest free point's.
-    rank = distance.clip(0, SCAN_RANGE_M, out=distance)
+    rank = np.minimum(distance, SCAN_RANGE_M, out=distance)
     rank -= np.float32(2 * SCAN_RANGE_M) * hit
     np.abs(rank, out=rank)
     if len(near):
         rank[near[footprint.distance(x[near] + from_x, y[near] + from_y) < reach]] = 0
-    best = np.zeros(BEARINGS, np.float32)
-    np.maximum.at(best, cloud_bins(x, y), rank)
+    best = np.zeros(_CELLS + 1, np.float32)
+    np.maximum.at(best, _cells(x, y), rank)
+    best = np.maximum.reduceat(best, _FIRST_CELLS)
     ranges = np.minimum(best, 2 * SCAN_RANGE_M - best).astype(np.float64)
     return _sweep(origin, ranges * DIRECTIONS[0], ranges * DIRECTIONS[1], best > SCAN_RANGE_M, ranges > 0)
