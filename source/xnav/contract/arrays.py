@@ -75,7 +75,9 @@ def stack(parts: Sequence[Array]) -> Array:
 
 
 def unstack(values: Array) -> Sequence[Array]:
-    """The reverse of `stack`."""
+    """The reverse of `stack`. One robot's values may be apart already."""
+    if isinstance(values, (tuple, list)):
+        return values
     if isinstance(values, np.ndarray) and values.ndim == 1:
         return values.tolist()
     return [values[..., i] for i in range(values.shape[-1])]

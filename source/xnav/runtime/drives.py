@@ -1,13 +1,12 @@
 """Between a robot's own frames, joints and units, and the policy's: one class for legs and one for wheels."""
 
-import cmath
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from xnav.contract import actions, gait, signals
-from xnav.contract.frames import wrap
+from xnav.contract.frames import rotate, wrap
 from xnav.contract.goal import CONTROL_DT_S
 from xnav.contract.robot import Robot
 from xnav.errors import XNavError
@@ -47,9 +46,9 @@ class Sensed(NamedTuple):
 
 
 def _base_pose(root: Pose, robot: Robot) -> np.ndarray:
-    (x, y, yaw), (ahead, left, _) = root, robot.base.xyz
-    cos, sin = math.cos(yaw), math.sin(yaw)
-    return np.array([x + cos * ahead - sin * left, y + sin * ahead + cos * left, yaw + robot.base.rpy[2]])
+    x, y, yaw = root
+    ahead, aside = rotate(robot.base.xyz[:2], yaw).tolist()
+    return np.array([x + ahead, y + aside, yaw + robot.base.rpy[2]])
 
 
 class WheelDrive:
@@ -94,7 +93,7 @@ class LegDrive:
         to_root = self._robot.base.rotation
         rotation = rotation_of(readings.orientation).dot(to_root)
         spin = np.array(floats("angular_velocity", readings.angular_velocity, 3)).dot(to_root)
-        yaw = math.atan2(rotation[1, 0], rotation[0, 0])
+        yaw = math.atan2(rotation.item(1, 0), rotation.item(0, 0))
         cos, sin = math.cos(yaw), math.sin(yaw)
         tilt = np.array([[cos, sin, 0.0], [-sin, cos, 0.0], [0.0, 0.0, 1.0]]).dot(rotation)
         forward, left, _ = tilt.dot(velocity).tolist()
@@ -114,9 +113,10 @@ class LegDrive:
         (x, y, yaw), turn = self._last.base.tolist(), wrap(imu_yaw - self._last.imu_yaw)
         # A standing robot goes nowhere, however its estimate is biased.
         seconds = CONTROL_DT_S * (self._stride > 0 or math.hypot(forward, left) > 0.1)
-        heading, mount = wrap(self._last.root[2] + turn), complex(*self._robot.base.xyz[:2])
-        moved = seconds * complex(forward, left) * cmath.rect(1, yaw + turn / 2) - mount * cmath.rect(1, heading)
-        return x + moved.real, y + moved.imag, heading
+        along, across = rotate((seconds * forward, seconds * left), yaw + turn / 2).tolist()
+        heading = wrap(self._last.root[2] + turn)
+        ahead, aside = rotate(self._robot.base.xyz[:2], heading).tolist()
+        return x + along - ahead, y + across - aside, heading
 
     def command(
         self, sensed: Sensed, action: np.ndarray, speed: float, resting: bool
