@@ -13,21 +13,32 @@ from xnav.contract.steering import ROUTE_BEARINGS, best_bearing, with_turning
 
 TEMPERATURE_M = 0.05
 """The route cost that one unit of score stands for."""
-_LAYOUT = (
-    *((row, 1, 0) for row in range(4)),  # The cosine and sine of the way from the goal, and from straight ahead.
-    (4, 1 / 4, -1),  # The goal's distance.
-    (5, 1, 0),  # The same, within 1 m.
-    (6, 5, -1.5),  # The berth.
-    (7, 2, -1.2),  # The length.
-    (8, 2, -1),  # How open the way is with no margin.
-    *((9, 2, -1), (12, 1 / 3, 0), (15, 1, 0)),  # With the first margin: that, the progress, and if the goal is reached.
-    *((10, 2, -1), (13, 1 / 3, 0), (16, 1, 0)),  # The same with the second.
-    (17, 5, -1.5),  # The gap beside the first steps.
-    (18, 2, -1),  # The nearness of the nearer of the way's two rays.
-    (19, -2, -1),  # That of the further.
-    (20, 1, 0),  # How much of it was seen.
+_RAW = (
+    *("cosine from goal", "sine from goal", "cosine from ahead", "sine from ahead"),
+    *("distance", "distance within 1 m", "berth", "length"),
+    *(f"{name} at margin {margin}" for name in ("open", "progress", "reached") for margin in range(3)),
+    *("gap beside", "nearer ray", "further ray", "seen"),
 )
-"""Each feature's row among the raw ones, its scale and its shift. Scaling them together takes fewer operators."""
+"""In the order that `BearingFeatures` computes them."""
+_LAYOUT = {
+    **dict.fromkeys(_RAW[:4], (1, 0)),
+    "distance": (1 / 4, -1),
+    "distance within 1 m": (1, 0),
+    "berth": (5, -1.5),
+    "length": (2, -1.2),
+    "open at margin 0": (2, -1),
+    "open at margin 1": (2, -1),
+    "progress at margin 1": (1 / 3, 0),
+    "reached at margin 1": (1, 0),
+    "open at margin 2": (2, -1),
+    "progress at margin 2": (1 / 3, 0),
+    "reached at margin 2": (1, 0),
+    "gap beside": (5, -1.5),
+    "nearer ray": (2, -1),
+    "further ray": (-2, -1),
+    "seen": (1, 0),
+}
+"""The network's inputs, each with its scale and shift. Scaling them together takes fewer operators."""
 FEATURES = len(_LAYOUT)
 _MARGINS_M = (0.0, 0.1, 0.25)
 _NEAR_LOOK_M = (0.2, 0.9)
@@ -51,8 +62,8 @@ class BearingFeatures(nn.Module):
         super().__init__()
         ways = signals.bearings(ROUTE_BEARINGS)
         cos, sin = np.cos(ways), np.sin(ways)
-        rows, scales, shifts = zip(*_LAYOUT, strict=True)
-        self.register_buffer("rows", torch.tensor(rows), persistent=False)
+        scales, shifts = zip(*_LAYOUT.values(), strict=True)
+        self.register_buffer("rows", torch.tensor([_RAW.index(name) for name in _LAYOUT]), persistent=False)
         constants = {
             "between": np.cos(ways[:, None] - signals.bearings(signals.BEARINGS)),
             "directions": [cos, sin],
