@@ -136,13 +136,12 @@ def _run_together(
     def record(place: int, label: str) -> ImageRecord:
         i = int(rows[place])
         scene, level = int(walkers.scene[i]), int(walkers.level[i])
-        places = (walkers.goal[i], path[i, : int(walkers.steps[i]) + 1], state[place])
-        target, walked, kept = (values.cpu().numpy().copy() for values in places)
+        kept = (state[place, agent.memory], state[place, agent.means])
+        places = (walkers.goal[i], path[i, : int(walkers.steps[i]) + 1], *kept)
+        target, walked, memory, means = (values.cpu().numpy().copy() for values in places)
         lengths = (float(walkers.shortest[i]), float(walkers.travelled[i]), int(bumps[i]))
         parts = (site.names[scene], episodes.body[i], target, walked, *lengths)
-        return ImageRecord(
-            label, *parts, lambda: rectangles(scene, level), kept[agent.memory].copy(), kept[agent.means].copy()
-        )
+        return ImageRecord(label, *parts, lambda: rectangles(scene, level), memory, means)
 
     def think(image: Tensor, goal: Tensor, last_action: Tensor, state: Tensor) -> Tensor:
         chances, state[:] = agent.decide(agent.encode(image), goal, last_action, state)

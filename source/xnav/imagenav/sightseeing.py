@@ -66,9 +66,9 @@ def _poses(site: Site, scene: Tensor, level: Tensor, radius: Tensor, fov: Tensor
     def views_from(pose: Tensor, bearings: Tensor) -> Tensor:
         return floors.runs(scene, level, pose, bearings, bearings.new_full(bearings.shape[1:], 0.03), _RUN_M)
 
+    # Of the "next" photos, a third are straight ahead and a third are turned on the spot, as a robot's are.
+    ahead_only, on_the_spot = (manner := uniform(1)) > 1 / 3, manner < -1 / 3
     for by, reach, heading in _GROUP:
-        # Of the "next" photos, a third are straight ahead and a third are turned on the spot, as a robot's are.
-        ahead_only, on_the_spot = (manner := uniform(1)) > 1 / 3, manner < -1 / 3
         if by is None:
             places = floors.anywhere(scene, 4 * _CANDIDATES)
         else:
