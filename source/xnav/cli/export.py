@@ -29,6 +29,8 @@ def run(args: argparse.Namespace) -> None:
     shipped = {"general": SHIPPED} | {name: shipped_expert(name) for name in class_names()}
     shipped |= {name: checkpoint_path(name) for name in shipped_names()}
     source = shipped.get(args.policy, Path(args.policy))
+    if source.is_dir():
+        raise XNavError(f"--policy {source} is a folder; name a checkpoint in it")
     out = args.out or (Path("outputs", source.name) if args.policy in shipped else source).with_suffix(".onnx")
     if out.suffix.lower() != ".onnx":
         raise XNavError(f"--out {out} must end in .onnx")
