@@ -98,7 +98,7 @@ def test_a_row_of_zeros_hides_nothing():
     np.testing.assert_array_equal(holed.x, clean.x)
 
 
-@pytest.mark.parametrize("hole", [0, -1, np.nan, -np.inf])
+@pytest.mark.parametrize("hole", [0, -1, np.nan])
 def test_holes_in_a_depth_image_are_unseen(hole):
     depth = np.full((480, 640), 2.0)
     depth[:, :320] = hole
@@ -129,10 +129,33 @@ def test_navigators_that_share_a_policy_do_not_disturb_each_other():
         assert first.step(AT_REST, OPEN, (3, 1)) == alone.step(AT_REST, OPEN, (3, 1))
 
 
-@pytest.mark.filterwarnings("ignore:overflow")
-def test_a_reading_that_overflows_the_network_yields_no_command():
+@pytest.mark.parametrize(("forward", "cause"), [(1e300, "forward holds 1e"), (500, "must be in m/s")])
+def test_an_impossible_speed_is_refused_and_changes_nothing(forward, cause):
+    navigator = Navigator(BASE)
+    with pytest.raises(XNavError, match=cause):
+        navigator.step(Odometry(0, 0, 0, forward, 0), OPEN, (3, 1))
+    assert navigator.step(AT_REST, OPEN, (3, 1)) == Navigator(BASE).step(AT_REST, OPEN, (3, 1))
+
+
+def test_a_network_that_gives_nan_yields_no_command(tmp_path):
+    model = onnx.load(SHIPPED)
+    for weights in (w for w in model.graph.initializer if "action_head" in w.name):
+        weights.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(weights) * np.nan, weights.name))
+    onnx.save(model, tmp_path / "broken.onnx")
     with pytest.raises(XNavError, match="gave NaN"):
-        Navigator(BASE).step(Odometry(0, 0, 0, 1e300, 0), OPEN, (3, 1))
+        Navigator(BASE, tmp_path / "broken.onnx").step(AT_REST, OPEN, (3, 1))
+
+
+def test_arrival_holds_for_one_goal_and_a_finished_route_can_be_given_again():
+    navigator = Navigator(BASE)
+
+    def status(x, goal):
+        return navigator.step(Odometry(x, 0, 0, 0, 0), OPEN, goal).status
+
+    assert status(0, (0, 0)) == status(0.3, (0.02, 0)) == Status.ARRIVED and status(0, (0.35, 0)) == Status.MOVING
+    loop = [(2, 0), (0, 0)]
+    assert status(2, loop) == Status.MOVING and status(1, None) == status(0, loop) == status(0, None) == Status.ARRIVED
+    assert status(0, loop) == Status.MOVING
 
 
 def test_unseen_differs_from_free_and_what_left_the_view_is_remembered():
@@ -164,6 +187,13 @@ STANDING = LegReadings(ANGLES, dict.fromkeys(ANGLES, 0.0), (0, 0, 0, 1), (0, 0, 
         (replace(STANDING, orientation=(0, 0, 1)), OPEN, (1, 0), "orientation has shape"),
         (replace(STANDING, orientation=(0, 0, 0, 0)), OPEN, (1, 0), "not a unit quaternion"),
         (replace(STANDING, angular_velocity=(0, math.inf, 0)), OPEN, (1, 0), "angular_velocity holds NaN"),
+        (replace(STANDING, orientation=(1, 0, 0, 0)), OPEN, (1, 0), "order x, y, z, w"),
+        (STANDING, replace(OPEN, range_max=None), (1, 0), "range_max"),
+        (STANDING, replace(OPEN, mount=np.eye(4)), (1, 0), "mount is a Mount"),
+        (STANDING, replace(OPEN, ranges=[300] * 360), (1, 0), "give metres"),
+        (STANDING, DepthImage(np.full((48, 64), 300.0), 40, 40, 32, 24), (1, 0), "give metres"),
+        (STANDING, DepthImage([[1, 2], [3]], 40, 40, 32, 24), (1, 0), "depth must be numbers"),
+        (STANDING, PointCloud([[300, 0, 0], [0, 0, 0]]), (1, 0), "give metres"),
         (AT_REST, OPEN, (1, 0), "readings are a LegReadings"),
         (STANDING, replace(OPEN, angle_increment=1.0), (1, 0), "radians"),
         (STANDING, replace(OPEN, ranges=np.ones((2, 180))), (1, 0), "ranges has shape"),
@@ -183,12 +213,14 @@ def test_bad_input_is_named_and_changes_nothing(readings, scan, goal, cause):
 def test_other_files_are_refused(tmp_path):
     model = onnx.load(SHIPPED)
     manifest = json.loads(model.metadata_props[0].value)
-    model.metadata_props[0].value = json.dumps(manifest | {"format_version": 2})
-    onnx.save(model, tmp_path / "future.onnx")
+    changes = {"future": {"format_version": 2}, "slow": {"control_period_s": 0.1}, "long": {"history": 9}}
+    for name, change in changes.items():
+        model.metadata_props[0].value = json.dumps(manifest | change)
+        onnx.save(model, tmp_path / f"{name}.onnx")
     del model.metadata_props[:]
     onnx.save(model, tmp_path / "bare.onnx")
     (tmp_path / "cut.onnx").write_bytes(SHIPPED.read_bytes()[:9000])
     causes = {"future": "format version 2", "bare": "no xnav manifest", "cut": "not a whole ONNX", "none": "no such"}
-    for name, cause in causes.items():
+    for name, cause in (causes | {"slow": "control_period_s", "long": "history"}).items():
         with pytest.raises(XNavError, match=cause):
             Navigator(BASE, tmp_path / f"{name}.onnx")

@@ -43,6 +43,11 @@ class Manifest:
     action_scaling: dict[str, Any] = field(default_factory=_scaling)
     format_version: int = FORMAT_VERSION
 
+    def departures(self) -> list[str]:
+        """The fields in which a general policy differs from what the runtime does."""
+        ours = {"control_period_s": CONTROL_DT_S, "action_scaling": json.loads(json.dumps(_scaling()))}
+        return [name for name, value in ours.items() if getattr(self, name) != value]
+
     def to_json(self) -> str:
         return json.dumps(plain(self))
 

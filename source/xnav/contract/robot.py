@@ -23,7 +23,11 @@ class Mount:
     rpy: tuple[float, float, float] = (0.0, 0.0, 0.0)
 
     def __post_init__(self) -> None:
-        if len(self.xyz) != 3 or len(self.rpy) != 3 or not all(map(math.isfinite, (*self.xyz, *self.rpy))):
+        try:
+            sound = len(self.xyz) == len(self.rpy) == 3 and all(map(math.isfinite, (*self.xyz, *self.rpy)))
+        except TypeError:
+            sound = False
+        if not sound:
             raise XNavError(f"a mount needs three finite numbers each for xyz and rpy, not {self.xyz} and {self.rpy}")
 
     @classmethod
@@ -76,6 +80,8 @@ class Robot:
     """A quadruped's, in the order of `embodiment.JOINTS`."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.sensor, Mount):
+            raise XNavError(f"the robot's sensor is a Mount, not a {type(self.sensor).__name__}")
         sizes = {"length": self.footprint.length, "width": self.footprint.width, "top": self.top}
         for name, value in (sizes | {"top_speed": self.top_speed, "top_turn": self.top_turn}).items():
             if not 0 < value < math.inf:
@@ -96,4 +102,5 @@ class Robot:
         if not abs(axle_x) <= abs(length) / 2:
             raise XNavError(f"axle_x is {axle_x}, outside a footprint of length {length}")
         footprint = scalars(Footprint, front=length / 2 - axle_x, rear=length / 2 + axle_x, half_width=width / 2)
-        return cls("wheeled", footprint, 0.0, top, sensor=sensor or Mount((0.0, 0.0, top / 2)), top_speed=top_speed)
+        sensor = Mount((0.0, 0.0, top / 2)) if sensor is None else sensor
+        return cls("wheeled", footprint, 0.0, top, sensor=sensor, top_speed=top_speed)

@@ -14,6 +14,7 @@ from xnav.runtime.readings import LegReadings, Odometry, by_joint, each_finite, 
 
 Pose = tuple[float, float, float]
 _LEVEL = np.eye(3)
+_MOST_M_S, _MOST_RAD_S = 15.0, 35.0
 
 
 class Twist(NamedTuple):
@@ -61,6 +62,8 @@ class WheelDrive:
         if not isinstance(readings, Odometry):
             raise XNavError(f"a wheeled robot's readings are an Odometry, not a {type(readings).__name__}")
         x, y, yaw, forward, turn = each_finite("the odometry's", vars(readings))
+        if abs(forward) > _MOST_M_S or abs(turn) > _MOST_RAD_S:
+            raise XNavError(f"the odometry's forward and turn, {forward:g} and {turn:g}, must be in m/s and rad/s")
         parts, root = {"odometry": signals.odometry(forward, turn)}, (x, y, yaw)
         return Sensed(parts, root, _base_pose(root, self._robot), _LEVEL, forward)
 
@@ -92,6 +95,10 @@ class LegDrive:
         speeds = self._sign * by_joint("joint_velocity", readings.joint_velocity, self._names)
         to_root = self._robot.base.rotation
         rotation = rotation_of(readings.orientation).dot(to_root)
+        if rotation.item(2, 2) < 0:
+            raise XNavError(
+                "orientation says that the robot is upside down; is the quaternion in the order x, y, z, w?"
+            )
         spin = np.array(floats("angular_velocity", readings.angular_velocity, 3)).dot(to_root)
         yaw = math.atan2(rotation.item(1, 0), rotation.item(0, 0))
         cos, sin = math.cos(yaw), math.sin(yaw)

@@ -8,7 +8,6 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from xnav.contract import goal as goals
-from xnav.contract.arrays import any_of
 from xnav.contract.embodiment import Footprint
 from xnav.contract.frames import rotate
 from xnav.contract.goal import CONTROL_DT_S
@@ -18,22 +17,25 @@ from xnav.errors import XNavError
 from xnav.robots.urdf import OverrideSource, read_robot
 from xnav.runtime import safety
 from xnav.runtime.drives import JointTarget, LegDrive, Twist, WheelDrive
+from xnav.runtime.lookout import Lookout
 from xnav.runtime.planner import Planner
 from xnav.runtime.policy import OneRobot, Policy
 from xnav.runtime.readings import LegReadings, Odometry, finite
 from xnav.runtime.route import Route, waypoints
 from xnav.runtime.scans import Scan, to_sweep
 
-STALE_SCAN_S = 0.5
 _DEFAULT_SPEED_M_S = 0.5
+_FASTEST_M_S = 2.0
+"""No policy trains on more, and the stop would need a longer view than some sensors have."""
 _STUCK_S, _STUCK_M = 5.0, 0.2
+_SAME_GOAL_M = 0.1
 
 
 class Status(str, Enum):
     MOVING = "moving"
     ARRIVED = "arrived"
     BLOCKED = "blocked"
-    """Halted by the safety stop or for want of a scan, or getting nowhere. It goes on by itself when it can."""
+    """Halted by the safety stop or for want of a scan ahead, or getting nowhere. It goes on by itself when it can."""
 
 
 @dataclass(frozen=True)
@@ -77,14 +79,14 @@ class Navigator:
 
     @property
     def speed(self) -> float:
-        """The reference speed in m/s. It may be changed on the way, and is capped at the robot's top speed."""
+        """The reference speed in m/s. It may be changed on the way, and is capped at 2 and the robot's top speed."""
         return self._speed
 
     @speed.setter
     def speed(self, value: float) -> None:
         if not finite("speed", value) > 0:
             raise XNavError(f"speed must be above zero, not {value}; to stand still, give no goal")
-        self._speed = min(float(value), float(self.robot.top_speed))
+        self._speed = min(float(value), float(self.robot.top_speed), _FASTEST_M_S)
 
     def reset(self) -> None:
         """Forgets the past and zeroes the odometry, as after the robot is carried elsewhere."""
@@ -92,8 +94,9 @@ class Navigator:
         self._drive = LegDrive(robot, manifest.action_space) if robot.legs else WheelDrive(robot)
         self._pilot = Pilot(self._footprint, self._drive.legs, manifest.history, manifest.chunk)
         self._route, self._planner = Route(), Planner(robot.footprint) if self._plans else None
-        self._arrived = False
-        self._scan_age, self._stuck_s, self._stuck_at = math.inf, 0.0, (0.0, 0.0)
+        self._lookout, self._stuck_s, self._stuck_at = Lookout(robot), 0.0, (0.0, 0.0)
+        self._reached: list[float] | None = None
+        """The goal that the robot stands at."""
 
     def step(self, readings: LegReadings | Odometry, scan: Scan | None, goal: ArrayLike | None) -> Command:
         """`scan` is None when there is no new one. `goal` is x and y in the frame of `Command.pose`, or None to stand.
@@ -108,20 +111,28 @@ class Navigator:
         target, last = (position, True) if goal is None else self._route.follow(waypoints(goal), position)
 
         pilot.memory.update(sensed.base, CONTROL_DT_S, sweep)
-        self._scan_age = 0.0 if sweep is not None and any_of(sweep.valid) else self._scan_age + CONTROL_DT_S
+        self._lookout.update(scan, sweep)
         distance = math.hypot(*(target - position).tolist()) if last else math.inf
-        self._arrived = goals.arrived(distance, self._arrived) & (goal is not None)
+        done = self._arrive(None if goal is None else target.tolist(), distance)
         via = self._planner.waypoint(sensed.base, sweep, None if goal is None else target) if self._planner else None
         offset = rotate((target if via is None else via) - position, -sensed.base.item(2))
-        stale = self._scan_age > STALE_SCAN_S
-        errand = safety.Errand(offset, distance, self._speed, self._arrived or stale or goal is None)
+        blind = self._lookout.blind
+        errand = safety.Errand(offset, distance, self._lookout.limit(self._speed), done or blind)
         decision = safety.decide(pilot, self._infer, sensed.parts, errand, sensed.forward, self.safety_stop)
         twist, joints = drive.command(sensed, decision.action, decision.speed, decision.still)
 
-        done = goal is None or self._arrived
         stuck = self._stuck(sensed.root[:2], done)
-        status = Status.ARRIVED if done else Status.BLOCKED if stale or decision.halted or stuck else Status.MOVING
+        status = Status.ARRIVED if done else Status.BLOCKED if blind or decision.halted or stuck else Status.MOVING
         return Command(status, twist, joints, sensed.root, pilot.bearing)
+
+    def _arrive(self, target: list[float] | None, distance: float) -> bool:
+        """Whether there is nowhere to go. A finished route that is withdrawn may be given again."""
+        if target is None:
+            self._route, self._reached = Route() if self._reached else self._route, None
+            return True
+        held = self._reached if self._reached and math.dist(target, self._reached) < _SAME_GOAL_M else None
+        self._reached = (held or target) if goals.arrived(distance, held is not None) else None
+        return self._reached is not None
 
     def _stuck(self, position: tuple[float, float], done: bool) -> bool:
         if done or math.dist(position, self._stuck_at) > min(_STUCK_M, self._speed):

@@ -60,6 +60,11 @@ class Policy:
         kind = "quadruped" if legged else "wheeled"
         if all(robot["kind"] != kind for robot in self.manifest.training_ranges.values()):
             raise XNavError(f"{self.path} was not trained on {kind} robots")
+        if names := self.manifest.departures():
+            raise XNavError(f"{self.path} has another {' and '.join(names)} than this runtime applies")
+        shapes = {port.name: port.shape[1:2] for port in (*self._session.get_inputs(), *self._session.get_outputs())}
+        if (shapes.get("history"), shapes.get("actions")) != ([self.manifest.history], [self.manifest.chunk]):
+            raise XNavError(f"{self.path} has a manifest whose history or chunk is not its network's")
 
 
 class OneRobot:

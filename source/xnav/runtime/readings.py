@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from xnav.errors import XNavError
 
+_HUGE = 1e9
+"""Beyond any map's coordinates, and far short of overflowing the network."""
+
 
 @dataclass(frozen=True)
 class Odometry:
@@ -40,29 +43,31 @@ def finite(name: str, values: Any, *shape: int) -> np.ndarray:
     array = numbers(name, values, *shape)
     if not np.isfinite(array).all():
         raise XNavError(f"{name} holds NaN or infinity: {array.tolist()}")
+    if (abs(array) >= _HUGE).any():
+        raise XNavError(f"{name} holds {abs(array).max():g}, which is too large to be in SI units")
     return array
 
 
 def floats(name: str, values: Any, count: int) -> list[float]:
     """A few finite numbers, as a list."""
     listed: list[float] = numbers(name, values, count).tolist()
-    return listed if all(map(math.isfinite, listed)) else finite(name, listed, count).tolist()
+    return listed if sum(map(abs, listed)) < _HUGE else finite(name, listed, count).tolist()
 
 
 def each_finite(owner: str, values: Mapping[str, Any]) -> list[float]:
     """Named numbers as one list."""
     return [
-        float(value if isinstance(value, (float, int)) and math.isfinite(value) else finite(f"{owner} {name}", value))
+        float(value if isinstance(value, (float, int)) and abs(value) < _HUGE else finite(f"{owner} {name}", value))
         for name, value in values.items()
     ]
 
 
-def numbers(name: str, values: Any, *shape: int, dtype: DTypeLike = np.float64) -> np.ndarray:
+def numbers(name: str, values: Any, *shape: int, dtype: DTypeLike | None = np.float64) -> np.ndarray:
     try:
         array = np.asarray(values, dtype=dtype)
     except (TypeError, ValueError) as error:
         raise XNavError(f"{name} must be numbers") from error
-    if array.shape == shape or (shape == (-1,) and array.ndim == 1):
+    if shape == array.shape or shape == (-1,) * array.ndim or (array.ndim and shape == (-1, *array.shape[1:])):
         return array
     if array.ndim != len(shape) or any(wanted not in (-1, n) for wanted, n in zip(shape, array.shape, strict=True)):
         raise XNavError(f"{name} has shape {list(array.shape)}, not {str(list(shape)).replace('-1', 'n')}")
@@ -76,8 +81,8 @@ def by_joint(name: str, values: Mapping[str, float], joints: Sequence[str]) -> n
         array = numbers(name, [values[joint] for joint in joints], len(joints))
     except KeyError as error:
         raise XNavError(f"{name} lacks the joint {error}") from error
-    if not all(map(math.isfinite, array.tolist())):
-        raise XNavError(f"{name} of the joint '{joints[int(np.argmin(np.isfinite(array)))]}' is NaN or infinite")
+    if not sum(map(abs, array.tolist())) < _HUGE:
+        raise XNavError(f"{name} of the joint '{joints[int(abs(array).argmax())]}' is NaN, infinite or far too large")
     return array
 
 

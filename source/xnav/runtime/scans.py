@@ -7,25 +7,21 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xnav.contract.arrays import any_of
 from xnav.contract.memory import Sweep
 from xnav.contract.robot import Mount, Robot
-from xnav.contract.signals import BEARINGS, DIRECTIONS, SCAN_RANGE_M, bearings
+from xnav.contract.signals import DIRECTIONS, SCAN_RANGE_M
 from xnav.errors import XNavError
+from xnav.runtime.clouds import FLOOR_M, flatten
 from xnav.runtime.readings import floats, numbers
 
 MAX_POINTS = 20_000_000
-FLOOR_M = 0.1
-"""What is lower than this is ground."""
-_HEADROOM_M = 0.05
-_TILT_ERROR_RAD, _TILT_FROM_M = 0.02, 2.0
-"""From this distance on, what counts as ground rises at this slope."""
-_LEG_REACH_M = 0.15
-"""How far outside the footprint a return from the robot's own swinging leg may lie, range noise included."""
+_TOO_CLOSE_M, _CLOUD_MIN_RANGE_M = 0.1, 0.5
+"""Images and clouds do not state their least range: where to put what is under it, and the most that it may be."""
+_MOST_METRES = 100.0
 _DEPTH_COLUMNS, _DEPTH_ROWS = 128, 60
 _WIDEST_SLOPE = 20.0
 """Of a pixel's ray from the optical axis, which is 87 degrees."""
-_CELLS = 2048
-"""Round the sensor. None is wider than a quarter of a degree."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +41,8 @@ class LaserScan:
 
 @dataclass(frozen=True)
 class DepthImage:
-    """Depths along the optical axis: floats in metres, or integers in millimetres. Zero and NaN are unseen.
+    """Depths along the optical axis: floats in metres, or integers in millimetres. Zero and NaN are unseen,
+    and -inf is too close to measure.
 
     The mount is the camera body's, with x along the optical axis, y to the left and z up.
     """
@@ -73,7 +70,9 @@ def to_sweep(scan: Scan, robot: Robot, tilt: np.ndarray) -> Sweep:
     """`tilt` turns the base frame into the level frame."""
     if not isinstance(scan, Scan):
         raise XNavError(f"a scan is a LaserScan, a DepthImage or a PointCloud, not a {type(scan).__name__}")
-    mount, to_base = scan.mount or robot.sensor, robot.base.rotation.T
+    mount, to_base = robot.sensor if scan.mount is None else scan.mount, robot.base.rotation.T
+    if not isinstance(mount, Mount):
+        raise XNavError(f"a scan's mount is a Mount, not a {type(mount).__name__}")
     to_level = to_base if isinstance(scan, LaserScan) and scan.levelled else tilt.dot(to_base)
     origin, rotation = to_level.dot(np.subtract(mount.xyz, robot.base.xyz)), to_level.dot(mount.rotation)
     origin[2] += robot.height
@@ -88,9 +87,13 @@ def to_sweep(scan: Scan, robot: Robot, tilt: np.ndarray) -> Sweep:
         else:
             points = _limited("points", numbers("points", scan.points, -1, 3, dtype=np.float32))
             offsets = rotation.astype(np.float32).dot(points.T)
-            if np.count_nonzero(seen := offsets[0] ** 2 + offsets[1] ** 2 < math.inf) < len(seen):
-                offsets = offsets.compress(seen, 1)
-        return _cloud(offsets, origin, robot)
+            squares = offsets[0] ** 2 + offsets[1] ** 2
+            if np.count_nonzero(usual := squares < _MOST_METRES**2) < len(usual):
+                _require_metres(np.sqrt(squares))
+                offsets = offsets.compress(squares < math.inf, 1)
+        ranges, hit, under = flatten(offsets, origin, robot)
+    near = hit * np.maximum(_unproven(ranges, _CLOUD_MIN_RANGE_M), under)
+    return _sweep(origin, ranges * DIRECTIONS[0], ranges * DIRECTIONS[1], hit, ranges > 0, near)
 
 
 def _limited(name: str, array: np.ndarray) -> np.ndarray:
@@ -99,8 +102,15 @@ def _limited(name: str, array: np.ndarray) -> np.ndarray:
     return array
 
 
-def _sweep(origin: np.ndarray, x: np.ndarray, y: np.ndarray, hit: np.ndarray, valid: np.ndarray) -> Sweep:
-    return Sweep(origin[:2], x + origin.item(0), y + origin.item(1), hit, valid)
+def _require_metres(distances: np.ndarray) -> None:
+    """Millimetres would read as open space."""
+    measured = distances[(distances > 0) & (distances < math.inf)]
+    if len(measured) and measured.min() > _MOST_METRES:
+        raise XNavError(f"the scan's nearest return is {measured.min():g} m away; give metres, and inf for open space")
+
+
+def _sweep(origin: np.ndarray, x: np.ndarray, y: np.ndarray, *rest: np.ndarray) -> Sweep:
+    return Sweep(origin[:2], x + origin.item(0), y + origin.item(1), *rest)
 
 
 @lru_cache(maxsize=2)
@@ -117,16 +127,26 @@ def _laser(scan: LaserScan, origin: np.ndarray, rotation: np.ndarray) -> Sweep:
     )
     if not len(ranges) or not 0 < abs(step) * len(ranges) < 2 * math.tau:
         raise XNavError(f"{len(ranges)} rays at an angle_increment of {step} make no scan; angles are in radians")
-    if not scan.range_max > nearest:
+    if not (furthest := float(numbers("range_max", scan.range_max))) > nearest:
         raise XNavError(f"range_max, {scan.range_max}, must be more than range_min, {nearest}")
-    reach = min(scan.range_max, SCAN_RANGE_M)
-    ranges = np.where(ranges == -math.inf, nearest, ranges)
+    reach = min(furthest, SCAN_RANGE_M)
+    ranges = np.where(ranges == -math.inf, nearest if nearest > 0 else _TOO_CLOSE_M, ranges)
     valid = ranges >= nearest if nearest > 0 else ranges > 0
-    x, y, z = rotation[:, :2].dot(_fan(first, step, len(ranges)) * np.fmin(ranges, reach))
+    if not any_of(met := valid & (ranges < reach)):
+        # Many drivers report open space as `range_max`, or a metre more.
+        _require_metres(ranges[abs(ranges - min(furthest, MAX_POINTS) - 0.5) > 0.51])
+    lengths = np.where(met, ranges, reach)
+    x, y, z = rotation[:, :2].dot(_fan(first, step, len(ranges)) * lengths)
     # A tilted scanner's ray may end on the floor. A level one's never does, however low it is mounted.
     height = origin.item(2)
     floor = min(-0.01, FLOOR_M - height, -height / 2)
-    return _sweep(origin, x, y, (ranges < reach) & (z >= floor), valid)
+    hit = met & (z >= floor)
+    return _sweep(origin, x, y, hit, valid, hit * _unproven(lengths, 1.25 * nearest))
+
+
+def _unproven(lengths: np.ndarray, min_range: float) -> np.ndarray:
+    """A sensor that measured these `lengths` may be blind nearer than both them and `min_range`."""
+    return np.minimum(lengths - 0.01, min_range)
 
 
 def unproject(image: DepthImage) -> np.ndarray:
@@ -137,8 +157,8 @@ def unproject(image: DepthImage) -> np.ndarray:
 
 def _sampled(image: DepthImage, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
     """`[3, n]` points at a depth of 1, and the depth of each in metres, which is zero where unseen."""
-    raw = np.asarray(image.depth)
-    if raw.ndim != 2 or not raw.size or raw.dtype.kind not in "fiu":
+    raw = numbers("depth", image.depth, -1, -1, dtype=None)
+    if not raw.size or raw.dtype.kind not in "fiu":
         raise XNavError(f"depth must be one image of numbers, [height, width], not {raw.dtype} {list(raw.shape)}")
     fx, fy, cx, cy = floats("fx, fy, cx and cy", (image.fx, image.fy, image.cx, image.cy), 4)
     if min(fx, fy) <= 0:
@@ -148,8 +168,12 @@ def _sampled(image: DepthImage, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray
     if raw.dtype.kind != "f":
         depth *= 0.001
     if raw.dtype.kind != "u":
+        depth[depth == -math.inf] = _TOO_CLOSE_M
         np.fmax(depth, 0, out=depth)
-    return _rays(raw.shape, down, across, fx, fy, cx, cy, dtype), np.minimum(depth, 2 * SCAN_RANGE_M, out=depth)
+        if depth.item(depth.argmax()) > _MOST_METRES:
+            _require_metres(depth)
+            np.minimum(depth, 2 * SCAN_RANGE_M, out=depth)
+    return _rays(raw.shape, down, across, fx, fy, cx, cy, dtype), depth
 
 
 @lru_cache(maxsize=4)
@@ -160,53 +184,3 @@ def _rays(
         raise XNavError(f"fx, fy, cx and cy are in pixels; {fx}, {fy}, {cx} and {cy} fit no image of {list(shape)}")
     rows, columns = np.mgrid[: shape[0] : down, : shape[1] : across].reshape(2, -1).astype(dtype)
     return np.stack([np.ones_like(rows), (cx - columns) / fx, (cy - rows) / fy])
-
-
-def _cells(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A number from 0 to `_CELLS` that grows with a point's bearing, though not evenly.
-
-    An arctangent would take most of the time of thousands of points.
-    """
-    place = abs(x)
-    place += abs(y)
-    place += 1e-30
-    np.divide(x, place, out=place)
-    place -= 1
-    place *= _CELLS / 4
-    np.copysign(place, y, out=place)
-    place += _CELLS / 2
-    return place.astype(np.intp)
-
-
-_BORDERS = bearings(BEARINGS) - math.pi / BEARINGS + 1e-9
-_FIRST_CELLS = _cells(np.cos(_BORDERS), np.sin(_BORDERS))
-"""Of each of the scan's bearings."""
-
-
-def _cloud(offsets: np.ndarray, origin: np.ndarray, robot: Robot) -> Sweep:
-    """Keeps each bearing's nearest obstacle, or else how far anything was seen on it.
-
-    It works in place, on `offsets` too, because each new array pushes more of the network out of the cache.
-    """
-    (x, y, z), (from_x, from_y, from_z), footprint = offsets, origin.tolist(), robot.footprint
-    distance = np.sqrt(x * x + y * y)
-    # A point with no return is zeros. As the nearest obstacle, it would hide the real one.
-    seen = distance > 0
-    reach = _LEG_REACH_M if robot.legs else 0
-    # Few points are near enough to be on the robot. Those that are count as neither an obstacle nor free space.
-    corner = math.hypot(max(float(footprint.front), float(footprint.rear)), footprint.half_width)
-    (near,) = (seen & (distance < corner + reach + math.hypot(from_x, from_y))).nonzero()
-    hit = (z > FLOOR_M - from_z) & (z < robot.top + _HEADROOM_M - from_z) & seen
-    z -= _TILT_ERROR_RAD * distance
-    hit &= z > FLOOR_M - from_z - _TILT_ERROR_RAD * _TILT_FROM_M
-    # The highest rank is the nearest obstacle's, or else the furthest free point's.
-    rank = np.minimum(distance, SCAN_RANGE_M, out=distance)
-    rank -= np.float32(2 * SCAN_RANGE_M) * hit
-    np.abs(rank, out=rank)
-    if len(near):
-        rank[near[footprint.distance(x[near] + from_x, y[near] + from_y) < reach]] = 0
-    best = np.zeros(_CELLS + 1, np.float32)
-    np.maximum.at(best, _cells(x, y), rank)
-    best = np.maximum.reduceat(best, _FIRST_CELLS)
-    ranges = np.minimum(best, 2 * SCAN_RANGE_M - best).astype(np.float64)
-    return _sweep(origin, ranges * DIRECTIONS[0], ranges * DIRECTIONS[1], best > SCAN_RANGE_M, ranges > 0)

@@ -14,7 +14,8 @@ from xnav.contract.goal import CONTROL_DT_S
 from xnav.contract.robot import Mount
 from xnav.errors import XNavError
 from xnav.runtime.drives import Twist
-from xnav.runtime.navigator import STALE_SCAN_S, Navigator, Status
+from xnav.runtime.lookout import STALE_SCAN_S
+from xnav.runtime.navigator import Navigator, Status
 from xnav.runtime.readings import Odometry
 from xnav.runtime.ros import bus
 from xnav.runtime.ros.messages import message
