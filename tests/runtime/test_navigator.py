@@ -91,6 +91,12 @@ def test_every_kind_of_scan_finds_a_wall_and_not_the_floor_or_ceiling():
     assert [nearest_ahead(scan) for scan in scans] == pytest.approx([2.25] * len(scans), abs=0.06)
 
 
+@pytest.mark.parametrize("far", [12.0, 13.0, 1e6])
+def test_any_one_large_range_is_open_space(far):
+    sweep = to_sweep(LaserScan([far, np.inf] * 180, -math.pi, math.tau / 360, range_max=12), BASE, np.eye(3))
+    assert sweep.valid.all() and not sweep.hit.any()
+
+
 def test_a_row_of_zeros_hides_nothing():
     on_a_boom, post = Mount((0.4, 0, 0.3)), [1, 0.01, 0]
     clean, holed = (to_sweep(PointCloud(rows, on_a_boom), BASE, np.eye(3)) for rows in ([post], [post, [0, 0, 0]]))
@@ -190,7 +196,7 @@ STANDING = LegReadings(ANGLES, dict.fromkeys(ANGLES, 0.0), (0, 0, 0, 1), (0, 0, 
         (replace(STANDING, orientation=(1, 0, 0, 0)), OPEN, (1, 0), "order x, y, z, w"),
         (STANDING, replace(OPEN, range_max=None), (1, 0), "range_max"),
         (STANDING, replace(OPEN, mount=np.eye(4)), (1, 0), "mount is a Mount"),
-        (STANDING, replace(OPEN, ranges=[300] * 360), (1, 0), "give metres"),
+        (STANDING, replace(OPEN, ranges=range(300, 660)), (1, 0), "give metres"),
         (STANDING, DepthImage(np.full((48, 64), 300.0), 40, 40, 32, 24), (1, 0), "give metres"),
         (STANDING, DepthImage([[1, 2], [3]], 40, 40, 32, 24), (1, 0), "depth must be numbers"),
         (STANDING, PointCloud([[300, 0, 0], [0, 0, 0]]), (1, 0), "give metres"),

@@ -62,8 +62,9 @@ class Policy:
             raise XNavError(f"{self.path} was not trained on {kind} robots")
         if names := self.manifest.departures():
             raise XNavError(f"{self.path} has another {' and '.join(names)} than this runtime applies")
-        shapes = {port.name: port.shape[1:2] for port in (*self._session.get_inputs(), *self._session.get_outputs())}
-        if (shapes.get("history"), shapes.get("actions")) != ([self.manifest.history], [self.manifest.chunk]):
+        lengths = {"history": self.manifest.history, "actions": self.manifest.chunk}
+        ports = (*self._session.get_inputs(), *self._session.get_outputs())
+        if any(port.shape[1:2] != [lengths[port.name]] for port in ports if port.name in lengths):
             raise XNavError(f"{self.path} has a manifest whose history or chunk is not its network's")
 
 

@@ -133,8 +133,8 @@ def _laser(scan: LaserScan, origin: np.ndarray, rotation: np.ndarray) -> Sweep:
     ranges = np.where(ranges == -math.inf, nearest if nearest > 0 else _TOO_CLOSE_M, ranges)
     valid = ranges >= nearest if nearest > 0 else ranges > 0
     if not any_of(met := valid & (ranges < reach)):
-        # Many drivers report open space as `range_max`, or a metre more.
-        _require_metres(ranges[abs(ranges - min(furthest, MAX_POINTS) - 0.5) > 0.51])
+        # Many drivers report open space as one large number.
+        _require_metres(ranges[ranges < ranges.max(where=ranges < math.inf, initial=0)])
     lengths = np.where(met, ranges, reach)
     x, y, z = rotation[:, :2].dot(_fan(first, step, len(ranges)) * lengths)
     # A tilted scanner's ray may end on the floor. A level one's never does, however low it is mounted.
