@@ -5,6 +5,7 @@ import signal
 from xnav import Navigator, Robot
 from xnav.cli.main import main
 from xnav.learning import ppo
+from xnav.learning.expert import Expert
 
 
 def test_one_command_makes_the_general_policy_and_goes_on_after_a_stop(tmp_path, monkeypatch, capsys):
@@ -22,6 +23,9 @@ def test_one_command_makes_the_general_policy_and_goes_on_after_a_stop(tmp_path,
         assert main(words) == 128 + signal.SIGTERM
     assert main([*words, "--seed=1"]) == 1 and "was begun with seed 0" in capsys.readouterr().err
     assert main(words) == 0
-    assert sorted(path.name for path in tmp_path.glob("Nav-Quad-Large/*/*.pt")) == ["model_1.pt", "model_2.pt"]
+    assert sorted(path.name for path in tmp_path.glob("Nav-Quad-Small/*/*.pt")) == ["model_1.pt", "model_2.pt"]
+    (large,) = map(Expert.load, tmp_path.glob("Nav-Quad-Large/*/*.pt"))
+    assert large.content["iteration"] == 1
+    assert [stage["steps"] for stage in large.content["history"]] == [12, 12, 12]  # two runs of the small expert's
     assert len(json.loads((tmp_path / "pipeline.json").read_text())["done"]) == 5
     assert len(Navigator(Robot.wheeled(0.5, 0.4), tmp_path / "general.onnx").policy.manifest.training_ranges) == 3

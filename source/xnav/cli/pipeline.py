@@ -6,6 +6,7 @@ goes on where it stopped.
 
 import argparse
 import json
+import math
 import os
 import time
 from pathlib import Path
@@ -15,6 +16,9 @@ from xnav.cli.main import run_verb
 from xnav.errors import NothingLeft, XNavError
 
 _VERSION = 1
+_STARTS_FROM = {"Nav-Quad-Large": "Nav-Quad-Small"}
+"""An expert that starts from another's weights already walks, so it needs only a share of its task's iterations."""
+_SHARE = 0.25
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,8 +60,10 @@ def run(args: argparse.Namespace) -> int:
     for_experts = [word for word in args.overrides if not word.startswith("student")]
     # A mistyped setting must not surface an hour in.
     load_student_settings(for_student)
-    for task in task_names():
-        load_settings(task, for_experts)
+    iterations = {task: load_settings(task, for_experts).agent.max_iterations for task in task_names()}
+    # The paper trains each expert from scratch.
+    starts_from = {} if any(word.startswith("presets=") for word in args.overrides) else _STARTS_FROM
+    tasks = sorted(iterations, key=starts_from.__contains__)
     root, record = args.log_dir, _record(path := args.log_dir / "pipeline.json", args)
     shared = [f"--{name}={value}" for name in ("seed", "device", "num_envs") if (value := getattr(args, name))]
 
@@ -66,11 +72,17 @@ def run(args: argparse.Namespace) -> int:
             return ["export", f"--policy={latest_checkpoint(root / 'distill')}", f"--out={root / 'general.onnx'}"]
         resume = ["--checkpoint=latest"] if checkpoint_to_resume(root / stage) else []
         if stage == "distill":
-            experts = (f"--expert={latest_checkpoint(root / task)}" for task in task_names())
+            experts = (f"--expert={latest_checkpoint(root / task)}" for task in iterations)
             return ["distill", f"--log_dir={root / stage}", *experts, *shared, *resume, *for_student]
-        return ["train", f"--task={stage}", f"--log_dir={root}", *shared, *resume, *for_experts]
+        train = ["train", f"--task={stage}", f"--log_dir={root}", *shared]
+        if resume:
+            return [*train, *resume]
+        if stage in starts_from:
+            train += [f"--init={latest_checkpoint(root / starts_from[stage])}"]
+            train += [f"--max_iterations={math.ceil(_SHARE * iterations[stage])}"]
+        return [*train, *for_experts]
 
-    for stage in (name for name in [*task_names(), "distill", "export"] if name not in record["done"]):
+    for stage in (name for name in [*tasks, "distill", "export"] if name not in record["done"]):
         say(f"\n{stage}")
         started = time.monotonic()
         try:
