@@ -56,23 +56,32 @@ class Base:
         pose = {"position": {"x": x, "y": y}}
         self.goals.write(message("geometry_msgs/msg/PoseStamped", header={"frame_id": frame}, pose=pose))
 
-    def step(self, odometry=True, scan=True, frame="laser", x=None):
+    def header(self, frame, late=0.0):
+        """With `late` as None, the stamp stands still."""
+        sec, nanosec = divmod(round(1e9 * (1e4 if late is None else 1e4 + 0.02 * self.steps - late)), 10**9)
+        return {"frame_id": frame, "stamp": {"sec": sec, "nanosec": nanosec}}
+
+    def step(self, odometry=True, scan=True, frame="laser", skew=None, scan_late=0.0, odometry_late=0.0, tf=False):
+        """`skew` turns the true pose into the one that the odometry reports."""
         for command in bus.unread(self.commands):
             twist = command.twist if self.stamped else command
             self.heard.append((twist.linear.x, twist.angular.z))
         sim, self.steps = self.sim, self.steps + 1
         sim.drive(*(self.heard or [(0, 0)])[-1])
         sim.step()
+        if tf:
+            self.tf.write(self.transform("odom", "base", *sim.pose[:2], turned(sim.pose[2])))
         if odometry:
-            pose = {"position": {"x": x or sim.pose[0], "y": sim.pose[1]}, "orientation": turned(sim.pose[2])}
+            x, y, yaw = skew(sim.pose) if skew else sim.pose
+            pose = {"position": {"x": x, "y": y}, "orientation": turned(yaw)}
             speeds = {"linear": {"x": sim.base_velocity @ sim.rotation[:, 0]}, "angular": {"z": sim.spin[2]}}
             parts = {"child_frame_id": "base", "pose": {"pose": pose}, "twist": {"twist": speeds}}
-            self.odometry.write(message("nav_msgs/msg/Odometry", header={"frame_id": "odom"}, **parts))
+            self.odometry.write(message("nav_msgs/msg/Odometry", header=self.header("odom", odometry_late), **parts))
         if scan and self.steps % 5 == 1:
             origin, step = sim.pose[:2] + rotate(np.array(LASER[:2]), sim.pose[2]), math.tau / 180
             ranges = cast(sim.obstacles, origin, sim.pose[2] + LASER[2] + step, step, 180, 8.0)[::-1].tolist()
             layout = {"angle_increment": step, "range_min": 0.05, "range_max": 8.0, "ranges": ranges}
-            self.scans.write(message("sensor_msgs/msg/LaserScan", header={"frame_id": frame}, **layout))
+            self.scans.write(message("sensor_msgs/msg/LaserScan", header=self.header(frame, scan_late), **layout))
 
 
 @pytest.fixture(scope="module")
@@ -128,12 +137,24 @@ def test_it_goes_round_an_obstacle_to_a_goal_in_the_map_frame(pair):
     assert (base.heard[-1], len(base.heard)) == ((0, 0), count)
 
 
-def test_a_goal_in_the_robots_own_frame_stays_where_it_was_put(pair):
+@pytest.mark.parametrize("tf", [False, True])
+@pytest.mark.parametrize(("frame", "x"), [("base", 1), ("bumper", 0.7)])
+def test_a_goal_in_the_robots_own_frame_stays_where_it_was_put(pair, frame, x, tf):
     base, run = pair
     base.sim.reset((2, 1, math.pi / 2))
-    base.send_goal("base", 1, 0)
-    assert any(run(25) == "arrived" for _ in range(20))
+    base.tf.write(base.transform("base", "bumper", 0.3, 0, turned(0)))
+    base.send_goal(frame, x, 0)
+    assert any(run(25, tf=tf) == "arrived" for _ in range(20))
     assert math.dist(base.sim.pose[:2], (2, 2)) < 0.3
+
+
+def test_a_goal_follows_the_transforms_where_the_odometry_drifts_from_them(pair):
+    base, run = pair
+    base.tf.write(base.transform("map", "odom", 1, 0, turned(0)))
+    base.send_goal("map", 3, 0)
+    drifted = {"tf": True, "skew": lambda pose: (*rotate(pose[:2], 0.4), pose[2] + 0.4)}
+    assert any(run(25, **drifted) == "arrived" for _ in range(20))
+    assert math.dist(base.sim.pose[:2], (2, 0)) < 0.3
 
 
 @pytest.mark.parametrize(
@@ -142,7 +163,10 @@ def test_a_goal_in_the_robots_own_frame_stays_where_it_was_put(pair):
         ({"odometry": False}, "no odometry"),
         ({"scan": False}, "no scan"),
         ({"frame": "unknown"}, "the scan's frame 'unknown'"),
-        ({"x": math.nan}, "NaN"),
+        ({"skew": lambda pose: pose * (math.nan, 1, 1)}, "NaN"),
+        ({"odometry_late": None}, "no odometry"),
+        ({"scan_late": 1.0}, "the scan is over 0.5 s late"),
+        ({"odometry_late": 1.0}, "the odometry is over 0.5 s late"),
     ],
 )
 def test_zero_is_sent_on_stale_or_bad_input(pair, fault, cause):
@@ -155,9 +179,41 @@ def test_zero_is_sent_on_stale_or_bad_input(pair, fault, cause):
     assert run(10) == "moving"
 
 
-def test_the_verb_sends_stamped_twists_and_zero_on_exit(dds, generated, save, policy):
+def test_a_scan_that_is_sent_again_is_not_new(pair):
+    base, run = pair
+    base.send_goal("odom", 5, 1)
+    assert run(5, scan_late=None) == "moving" and "no scan" in run(25, scan_late=None)
+
+
+def test_a_scanner_may_keep_a_clock_of_its_own(pair):
+    base, run = pair
+    base.send_goal("odom", 5, 1)
+    assert run(40, scan_late=9000) == "moving"
+
+
+@pytest.mark.parametrize(
+    ("steps", "fault", "cause"),
+    [
+        (2, {"skew": lambda pose: pose - (1, 0, 0)}, "jumped"),
+        (2, {"skew": lambda pose: pose - (0, 0, 1.5)}, "jumped"),
+        (150, {"skew": lambda pose: (0, 0, pose[2])}, "stood still"),
+        (1550, {"odometry": False}, "failed for 30 s"),
+    ],
+)
+def test_a_goal_is_dropped_when_the_odometry_cannot_be_trusted(pair, steps, fault, cause):
+    base, run = pair
+    base.send_goal("odom", 5, 0)
+    assert run(15) == "moving"
+    run(steps, **fault)
+    assert cause in run(20) and base.heard[-1] == (0, 0) and base.sim.pose[0] < 1.6
+    base.send_goal("odom", 5, 0)
+    assert run(10) == "moving"
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGTSTP])
+def test_the_verb_sends_stamped_twists_and_zero_on_exit(dds, generated, save, policy, number):
     path = save(generated("wheeled"))
-    base = Base(dds, "verb", read_robot(path), stamped=True)
+    base = Base(dds, f"verb{number}", read_robot(path), stamped=True)
     words = [
         "ros",
         "--robot",
@@ -166,7 +222,7 @@ def test_the_verb_sends_stamped_twists_and_zero_on_exit(dds, generated, save, po
         str(policy.path),
         "--stamped",
         "--namespace",
-        "verb",
+        f"verb{number}",
         "--tf",
         "tf",
     ]
@@ -180,7 +236,7 @@ def test_the_verb_sends_stamped_twists_and_zero_on_exit(dds, generated, save, po
                 if process.poll() is not None or (base.heard and base.heard[-1][0] > 0.1):
                     break
         finally:
-            process.send_signal(signal.SIGTERM)
+            process.send_signal(number)
     assert process.returncode == 0
     assert max(base.heard)[0] > 0.1
     base.step()

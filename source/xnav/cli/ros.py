@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
         own_mount=load_override(args.override).sensor is not None,
     )
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP):
         signal.signal(number, lambda *_: stop.set())
     say(f"Listening on ROS domain {args.domain}. Ctrl-C stops the robot and exits.")
     node.run(stop)

@@ -19,12 +19,16 @@ from xnav.runtime.navigator import Navigator, Status
 from xnav.runtime.readings import Odometry
 from xnav.runtime.ros import bus
 from xnav.runtime.ros.messages import message
-from xnav.runtime.ros.transforms import Transforms, matrix
+from xnav.runtime.ros.odometer import Odometer, repeats, stamp_s
+from xnav.runtime.ros.transforms import Transforms, matrix, planar
 from xnav.runtime.scans import LaserScan
 
-STALE_ODOMETRY_S = 0.3
 _STILL = Twist(0.0, 0.0)
-_NO_SCAN = "no scan is coming in"
+_NO_SCAN = "no scan with a new stamp is coming in"
+_OTHER_CLOCK_S = 60.0
+"""Stamps this far apart are from two clocks, and say nothing of delay."""
+_PATIENCE_S = 30.0
+"""After so long a fault, nobody expects the robot to set off."""
 _LAST_ZEROS = 10
 """After these, a node with no goal leaves `cmd_vel` to others."""
 
@@ -66,11 +70,12 @@ class Node:
         self._tf_static = dds.reader(f"{topics.tf}_static", "tf2_msgs/msg/TFMessage", bus.LATCHED)
         self._kind = "geometry_msgs/msg/TwistStamped" if topics.stamped else "geometry_msgs/msg/Twist"
         self._commands = dds.writer(topics.cmd_vel, self._kind, bus.RELIABLE)
-        self._frames, self._static = Transforms(), Transforms()
-        self._odometry: Any = None
+        self._frames, self._odometer, self._drift = Transforms(), Odometer(), np.eye(4)
+        self._tf_odom: np.ndarray | None = None
+        self._last_scan: Any = None
         self._goal: tuple[str, np.ndarray] | None = None
-        self._odometry_at = self._scan_at = -math.inf
-        self._zeros, self._scan_fault, self.state = 0, _NO_SCAN, ""
+        self._sound_at = self._scan_at = -math.inf
+        self._zeros, self._scan_fault, self._idle, self.state = 0, _NO_SCAN, "waiting for a goal", ""
 
     def run(self, stop: threading.Event) -> None:
         """Steps every 20 ms until `stop` is set. However it ends, the last command is zero."""
@@ -87,7 +92,7 @@ class Node:
     def step(self, now: float) -> None:
         """`now` is in seconds, on any steady clock."""
         try:
-            twist, state = self._decide(now)
+            (twist, state), self._sound_at = self._decide(now), now
         except XNavError as error:
             twist, state = _STILL, f"stopped: {error}"
         if state != self.state:
@@ -98,90 +103,108 @@ class Node:
             self._send(twist, now)
 
     def _decide(self, now: float) -> tuple[Twist, str]:
-        self._listen(now)
-        scans = bus.unread(self._scans)
-        if now - self._odometry_at > STALE_ODOMETRY_S:
-            raise XNavError("no odometry is coming in")
-        odometry, base = self._odometry, self._odometry.child_frame_id.lstrip("/")
+        scan = self._listen(now)
+        placed, odometry = self._odometer.pose(now), self._odometer.message
+        base, speeds = odometry.child_frame_id.lstrip("/"), odometry.twist.twist
         # The odometry may follow a link other than the URDF's root.
-        to_root, placed = self._links.get(base, np.eye(4)), matrix(**vars(odometry.pose.pose))
-        root, speeds = np.linalg.solve(to_root.T, placed.T).T, odometry.twist.twist
-        readings = Odometry(
-            root[0, 3], root[1, 3], math.atan2(root[1, 0], root[0, 0]), speeds.linear.x, speeds.angular.z
-        )
-        goal = self._target(base, placed)
+        to_root = self._links.get(base, np.eye(4))
+        readings = Odometry(*planar(np.linalg.solve(to_root.T, placed.T).T), speeds.linear.x, speeds.angular.z)
+        goal = self._target(odometry.header.frame_id, base, placed)
         try:
-            command = self._navigator.step(readings, self._scan(scans[-1], base, to_root) if scans else None, goal)
+            command = self._navigator.step(readings, self._scan(scan, base, to_root) if scan else None, goal)
         except XNavError as error:
             # The robot stays still between a bad scan and the next good one.
-            if scans:
+            if scan:
                 self._scan_at, self._scan_fault = -math.inf, str(error)
             raise
-        if scans:
+        if scan:
             self._scan_at, self._scan_fault = now, _NO_SCAN
         if now - self._scan_at > STALE_SCAN_S:
             raise XNavError(self._scan_fault)
         if self._goal and command.status == Status.ARRIVED:
-            self._goal = None
-            return _STILL, "arrived"
+            self._goal, self._idle = None, "arrived"
         if not (self._goal and command.twist):
-            return _STILL, "arrived" if self.state == "arrived" else "waiting for a goal"
+            return _STILL, self._idle
+        if self._odometer.ignores(command.twist):
+            self._give_up("the odometry stood still while the base was driven")
+            return _STILL, self._idle
         return command.twist, command.status.value
 
-    def _listen(self, now: float) -> None:
-        for reader, trees in ((self._tf_static, (self._static, self._frames)), (self._tf, (self._frames,))):
+    def _give_up(self, cause: str) -> None:
+        if self._goal:
+            self._goal, self._idle = None, f"stopped: {cause}; send the goal again"
+
+    def _listen(self, now: float) -> Any:
+        """Takes in every topic, and returns the newest scan if there is a new one."""
+        for reader in (self._tf_static, self._tf):
             newest = {edge.child_frame_id: edge for batch in bus.unread(reader) for edge in batch.transforms}
             for child, edge in newest.items():
                 # Another node's broken transform matters only if it is needed, and then it is missed.
                 with contextlib.suppress(XNavError):
                     pose = matrix(edge.transform.translation, edge.transform.rotation)
-                    for tree in trees:
-                        tree.put(edge.header.frame_id, child, pose)
+                    self._frames.put(edge.header.frame_id, child, pose)
         for odometry in bus.unread(self._odometries):
-            self._odometry, self._odometry_at = odometry, now
+            if self._odometer.hear(odometry, now):
+                self._navigator.reset()
+                self._tf_odom = None
+                self._give_up("the odometry jumped")
+        if now - self._sound_at > _PATIENCE_S:
+            self._give_up(f"the inputs failed for {_PATIENCE_S:g} s")
         for goal in bus.unread(self._goals):
-            self._goal = (goal.header.frame_id, np.array([*vars(goal.pose.position).values(), 1.0]))
+            self._goal, self._sound_at = (goal.header.frame_id, np.array([*vars(goal.pose.position).values(), 1])), now
+        scans, last = bus.unread(self._scans), self._last_scan
+        self._last_scan = scans[-1] if scans else last
+        return scans[-1] if scans and not repeats(scans[-1], last) else None
 
-    def _fixed(self, frame: str, base: str) -> np.ndarray | None:
-        """The pose in `base` of a frame that is bolted to the robot."""
-        pose, frame = self._static.pose(frame, base), frame.lstrip("/")
+    def _mount(self, frame: str, base: str) -> np.ndarray | None:
+        """The pose of a frame in `base`, by the transforms or else by the URDF."""
+        pose, frame = self._frames.pose(frame, base), frame.lstrip("/")
         if pose is None and frame in self._links and base in self._links:
             return np.linalg.solve(self._links[base], self._links[frame])
         return pose
 
     def _scan(self, scan: Any, base: str, to_root: np.ndarray) -> LaserScan:
-        frame, mount = scan.header.frame_id, None
+        frame, mount, stamps = scan.header.frame_id, None, (stamp_s(self._odometer.message), stamp_s(scan))
+        if all(stamps) and STALE_SCAN_S < abs(stamps[0] - stamps[1]) < _OTHER_CLOCK_S:
+            late = "scan" if stamps[0] > stamps[1] else "odometry"
+            raise XNavError(f"by its stamp the {late} is over {STALE_SCAN_S} s late, or its computer's clock is")
         if not self._own_mount:
-            pose = self._frames.pose(frame, base)
-            if pose is None and (pose := self._fixed(frame, base)) is None:
+            if (pose := self._mount(frame, base)) is None:
                 raise XNavError(f"no transform from '{base}' to the scan's frame '{frame}'")
             mount = Mount.of(to_root @ pose)
         return LaserScan(
             np.array(scan.ranges), scan.angle_min, scan.angle_increment, scan.range_min, scan.range_max, mount
         )
 
-    def _target(self, base: str, placed: np.ndarray) -> np.ndarray | None:
+    def _target(self, odom: str, base: str, placed: np.ndarray) -> np.ndarray | None:
         """The goal in the odometry's frame. One in a map's frame moves as localisation corrects that frame."""
+        # Where a filter publishes the base's transform, the odometry's own frame drifts from the one of that name.
+        tf_odom = self._frames.pose(odom, base)
+        if tf_odom is not None and (self._tf_odom is None or (tf_odom != self._tf_odom).any()):
+            self._tf_odom, self._drift = tf_odom, placed @ tf_odom
         if self._goal is None:
             return None
-        (frame, point), odom = self._goal, self._odometry.header.frame_id
-        if frame and (fixed := self._fixed(frame, base)) is not None:
-            self._goal = frame, point = odom, placed @ fixed @ point
-        pose = self._frames.pose(frame or odom, odom)
-        if pose is None:
+        frame, point = self._goal
+        if not frame:
+            return point[:2]
+        pose, carried = self._frames.pose(frame, odom), self._frames.hangs_from(frame, odom)
+        if (carried or pose is None) and (mount := self._mount(frame, base)) is not None:
+            point, carried = placed @ mount @ point, True
+        elif pose is None:
             raise XNavError(f"no transform from '{odom}' to the goal's frame '{frame}'")
-        return (pose @ point)[:2]
+        else:
+            point = self._drift @ pose @ point
+        if carried:
+            self._goal = "", point
+        return point[:2]
 
     def _send(self, twist: Twist, now: float) -> None:
         values: dict[str, Any] = {"linear": {"x": twist.forward}, "angular": {"z": twist.turn}}
         if self._kind.endswith("Stamped"):
             values = {"twist": values}
-            if self._odometry:
+            if odometry := self._odometer.message:
                 # The robot's own clock, which under simulation is not this computer's.
-                then, since = self._odometry.header.stamp, max(now - self._odometry_at, 0)
+                then, since = odometry.header.stamp, max(now - self._odometer.heard_at, 0)
                 sec, nanosec = divmod(then.sec * 10**9 + then.nanosec + round(since * 1e9), 10**9)
-                values["header"] = {
-                    "stamp": {"sec": sec, "nanosec": nanosec},
-                    "frame_id": self._odometry.child_frame_id,
-                }
+                values["header"] = {"stamp": {"sec": sec, "nanosec": nanosec}, "frame_id": odometry.child_frame_id}
         self._commands.write(message(self._kind, **values))

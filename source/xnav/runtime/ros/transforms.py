@@ -1,5 +1,6 @@
 """The newest of ROS's transforms between frames."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,11 @@ def matrix(position: Any, orientation: Any) -> np.ndarray:
     return pose
 
 
+def planar(pose: np.ndarray) -> tuple[float, float, float]:
+    """x, y and yaw."""
+    return pose.item(0, 3), pose.item(1, 3), math.atan2(pose.item(1, 0), pose.item(0, 0))
+
+
 class Transforms:
     def __init__(self) -> None:
         self._parents: dict[str, tuple[str, np.ndarray]] = {}
@@ -27,6 +33,9 @@ class Transforms:
         theirs = self._ancestors(within)
         joins = ((theirs[name], pose) for name, pose in self._ancestors(frame).items() if name in theirs)
         return next((np.linalg.solve(other, pose) for other, pose in joins), None)
+
+    def hangs_from(self, frame: str, ancestor: str) -> bool:
+        return ancestor.lstrip("/") in list(self._ancestors(frame))[1:]
 
     def _ancestors(self, frame: str) -> dict[str, np.ndarray]:
         name, pose, found = frame.lstrip("/"), np.eye(4), {}
