@@ -1,5 +1,7 @@
 """`ImageNavigator`, as a robot calls it."""
 
+import struct
+
 import numpy as np
 import pytest
 import torch
@@ -32,6 +34,8 @@ def test_a_photo_reads_the_same_however_it_was_saved(tmp_path):
     image, sideways = Image.fromarray(PICTURE), Image.Exif()
     sideways[0x0112] = 6
     image.rotate(90, expand=True).save(tmp_path / "phone.png", exif=sideways)
+    resolution_as_text = struct.pack("<2sHIH2HII2HI4sI", b"II", 42, 8, 2, 0x0112, 3, 1, 6, 282, 2, 4, b"72", 0)
+    image.rotate(90, expand=True).save(tmp_path / "odd.png", exif=b"Exif\0\0" + resolution_as_text)
     image.convert("RGBA").save(tmp_path / "alpha.png")
     image.quantize(64).save(tmp_path / "palette.gif")
     for path in tmp_path.iterdir():
@@ -45,6 +49,9 @@ def test_a_photo_reads_the_same_however_it_was_saved(tmp_path):
         (PICTURE.transpose(2, 0, 1), r"the image has shape \[3, 120, 160\]"),
         (PICTURE / 255, "holds float64, not uint8"),
         (None, r"the image has shape \[\]"),
+        (b"\xff\xd8", "still encoded"),
+        ([[1, 2], [3]], "the image cannot be read"),
+        (Image.new("RGB", (9, 0)), "the image is empty"),
         ("absent.jpg", "the image cannot be read: .*absent.jpg"),
         (__file__, "the image cannot be read"),
         (Image.new("I;16", (9, 9)), "is it a depth image"),

@@ -26,9 +26,9 @@ def laser(x=0.0, yaw=0.0, fov=math.tau, range_min=0.0, too_close=0.0):
     return scan
 
 
-def camera(height, least=0.0):
+def camera(height, least=0.0, rows=60):
     """Level, on the nose of a robot that faces along x. It sees the floor, and boxes that are square to the axes."""
-    down, right = (np.mgrid[:60, :106] - np.array([29.5, 52.5])[:, None, None]) / 56
+    down, right = (np.mgrid[:rows, :106] - np.array([29.5, 52.5])[:, None, None]) / 56
 
     def scan(obstacles, pose):
         depth = np.where(down > 0, height / down, np.inf)
@@ -73,6 +73,7 @@ def test_a_narrow_corridor_is_driven_at_full_speed():
     [
         (box(2.2, 0, 0.4, 0.8, 0, 0.3), camera(0.9)),
         (box(2.2, 0, 0.4, 0.8, 0, 0.15), camera(0.45)),
+        (box(2.2, 0, 0.4, 0.8, 0, 0.3), camera(0.5, rows=38)),
         (box(2.02, 0, 0.04, 0.04, 0, 1), camera(0.3, least=0.4)),
         (cylinder(2.01, 0, 0.01, 1), laser(0.25, range_min=0.3)),
         (cylinder(2.01, 0, 0.01, 1), laser(0.25, range_min=0.3, too_close=np.nan)),

@@ -17,8 +17,8 @@ _LEG_REACH_M = 0.15
 """How far outside the footprint a return from the robot's own swinging leg may lie, range noise included."""
 _OBSTACLE_DEPTH_M = 0.3
 """Points this far behind a bearing's nearest are taken to be on the same obstacle."""
-_SHALLOWEST_VIEW = 0.25
-"""The least slope that a sensor's lowest rays are taken to have."""
+_SHALLOWEST_VIEW = 0.1
+"""The least slope that a sensor's lowest rays are taken to have. A Livox Mid-360's have 0.12."""
 _CELLS = 2048
 """Round the sensor. None is wider than a quarter of a degree."""
 

@@ -1,9 +1,10 @@
 """An image-goal policy on one robot: an image and a goal image in, an action out."""
 
+from io import IOBase
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from xnav.contract.image_goal import Action, draw_action
 from xnav.errors import XNavError
@@ -19,6 +20,8 @@ def _pillow(name: str, picture: Picture) -> Image.Image:
         return Image.open(picture)
     if isinstance(picture, Image.Image):
         return picture
+    if isinstance(picture, (bytes, IOBase)):
+        raise XNavError(f"{name} is still encoded; open it with Pillow's Image.open")
     array = np.asarray(picture)
     if array.ndim != 3 or array.shape[2] != 3 or not array.size:
         raise XNavError(f"{name} has shape {list(array.shape)}, not [height, width, 3]")
@@ -31,15 +34,22 @@ def prepare_image(name: str, picture: Picture, size: int) -> np.ndarray:
     """`[size, size, 3]`: the square in the picture's middle, turned upright as its EXIF says."""
     try:
         image = _pillow(name, picture)
-        if image.width * image.height > MAX_PIXELS:
+        if not (pixels := image.width * image.height):
+            raise XNavError(f"{name} is empty")
+        if pixels > MAX_PIXELS:
             raise XNavError(f"{name} has more than the limit of {MAX_PIXELS:,} pixels")
         if image.mode.startswith(("I", "F")):
             raise XNavError(f"{name} is not a colour photo with 8 bits a channel; is it a depth image?")
-        return np.asarray(
-            ImageOps.fit(ImageOps.exif_transpose(image).convert("RGB"), (size, size), Image.Resampling.BOX)
-        )
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise XNavError(f"{name} cannot be read: {error}") from error
+        colours, tag = image.convert("RGB"), ExifTags.Base.Orientation
+        # Pillow would write every other tag out again, and fail on one that a camera gave the wrong type.
+        colours.info = {}
+        colours.getexif()[tag] = image.getexif().get(tag, 1)
+        ImageOps.exif_transpose(colours, in_place=True)
+        return np.asarray(ImageOps.fit(colours, (size, size), Image.Resampling.BOX))
+    except XNavError:
+        raise
+    except (OSError, SyntaxError, ValueError, AssertionError, Image.DecompressionBombError) as error:
+        raise XNavError(f"{name} cannot be read: {str(error) or 'its file is closed'}") from error
 
 
 class ImageNavigator:

@@ -20,6 +20,7 @@ from xnav.runtime.drives import JointTarget, LegDrive, Twist, WheelDrive
 from xnav.runtime.lookout import Lookout
 from xnav.runtime.planner import Planner
 from xnav.runtime.policy import OneRobot, Policy
+from xnav.runtime.progress import Progress
 from xnav.runtime.readings import LegReadings, Odometry, finite
 from xnav.runtime.route import Route, waypoints
 from xnav.runtime.scans import Scan, to_sweep
@@ -27,7 +28,6 @@ from xnav.runtime.scans import Scan, to_sweep
 _DEFAULT_SPEED_M_S = 0.5
 _FASTEST_M_S = 2.0
 """No policy trains on more, and the stop would need a longer view than some sensors have."""
-_STUCK_S, _STUCK_M = 5.0, 0.2
 _SAME_GOAL_M = 0.1
 
 
@@ -94,7 +94,7 @@ class Navigator:
         self._drive = LegDrive(robot, manifest.action_space) if robot.legs else WheelDrive(robot)
         self._pilot = Pilot(self._footprint, self._drive.legs, manifest.history, manifest.chunk)
         self._route, self._planner = Route(), Planner(robot.footprint) if self._plans else None
-        self._lookout, self._stuck_s, self._stuck_at = Lookout(robot), 0.0, (0.0, 0.0)
+        self._lookout, self._progress = Lookout(robot), Progress()
         self._reached: list[float] | None = None
         """The goal that the robot stands at."""
 
@@ -115,13 +115,14 @@ class Navigator:
         distance = math.hypot(*(target - position).tolist()) if last else math.inf
         done = self._arrive(None if goal is None else target.tolist(), distance)
         via = self._planner.waypoint(sensed.base, sweep, None if goal is None else target) if self._planner else None
-        offset = rotate((target if via is None else via) - position, -sensed.base.item(2))
+        aim = target if via is None else via
+        offset = rotate(aim - position, -sensed.base.item(2))
         blind = self._lookout.blind
         errand = safety.Errand(offset, distance, self._lookout.limit(self._speed), done or blind)
         decision = safety.decide(pilot, self._infer, sensed.parts, errand, sensed.forward, self.safety_stop)
         twist, joints = drive.command(sensed, decision.action, decision.speed, decision.still)
 
-        stuck = self._stuck(sensed.root[:2], done)
+        stuck = self._progress.stalled(position.tolist(), None if done else aim.tolist(), self._speed)
         status = Status.ARRIVED if done else Status.BLOCKED if blind or decision.halted or stuck else Status.MOVING
         return Command(status, twist, joints, sensed.root, pilot.bearing)
 
@@ -133,9 +134,3 @@ class Navigator:
         held = self._reached if self._reached and math.dist(target, self._reached) < _SAME_GOAL_M else None
         self._reached = (held or target) if goals.arrived(distance, held is not None) else None
         return self._reached is not None
-
-    def _stuck(self, position: tuple[float, float], done: bool) -> bool:
-        if done or math.dist(position, self._stuck_at) > min(_STUCK_M, self._speed):
-            self._stuck_s, self._stuck_at = 0.0, position
-        self._stuck_s += CONTROL_DT_S
-        return self._stuck_s > _STUCK_S
