@@ -1,6 +1,9 @@
 """Distillation and export."""
 
 import json
+import os
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,6 +56,28 @@ def test_the_paper_student_is_blind_and_takes_a_users_expert(tmp_path):
     inputs = example_inputs(student.settings.network, 3)
     other_body = inputs | {"footprint": 2 * inputs["footprint"], "build": -inputs["build"]}
     assert torch.equal(student.network(inputs)[0], student.network(other_body)[0])
+
+
+def test_a_fine_tuned_student_claims_only_its_teachers_robots_and_keeps_its_teacher(tmp_path, monkeypatch, capsys):
+    teacher = Path(shutil.copy(shipped_expert("wheeled"), tmp_path / "mine.pt"))
+    monkeypatch.chdir(tmp_path)
+    sizes = ["--num_envs", "4", "student.wayfinder_iterations=0", "student.dagger_iterations=1"]
+    path = distill(tmp_path, "--expert", "mine.pt", "--init", "general", *sizes)
+    assert list(Student.load(path).training_ranges) == ["Nav-Wheeled"]
+    monkeypatch.chdir(path.parent)
+    shutil.copy(shipped_expert("quad-small"), "mine.pt")
+    resume = ["--checkpoint", "latest", "--num_envs", "4", "student.dagger_iterations=2"]
+    assert list(Student.load(distill(tmp_path, *resume)).training_ranges) == ["Nav-Wheeled"]
+    teacher.unlink()
+    assert main(["distill", "--log_dir", str(tmp_path), *resume]) == 1 and "with --expert" in capsys.readouterr().err
+
+
+def test_the_latest_checkpoint_is_found_in_a_copy_that_lost_the_files_times(tmp_path):
+    for age, name in enumerate(["01/model_900", "02/model_9", "02/model_15"]):
+        (path := tmp_path / f"2027-01-{name}.pt").parent.mkdir(exist_ok=True)
+        path.touch()
+        os.utime(path, (0, 1000 - age))
+    assert latest_checkpoint(tmp_path) == path
 
 
 def test_the_shipped_file_is_the_shipped_checkpoint():

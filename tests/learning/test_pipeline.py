@@ -2,6 +2,8 @@ import json
 import os
 import signal
 
+import pytest
+
 from xnav import Navigator, Robot
 from xnav.cli.main import main
 from xnav.learning import ppo
@@ -18,6 +20,13 @@ def test_one_command_makes_the_general_policy_and_goes_on_after_a_stop(tmp_path,
         os.kill(os.getpid(), signal.SIGTERM)
         yield from iterations(*arguments)
 
+    def crashed(*arguments):
+        raise SystemError
+
+    with monkeypatch.context() as patch, pytest.raises(SystemError):
+        patch.setattr(ppo.ExpertTrainer, "iterations", crashed)
+        main([*words, "--seed=2"])
+    assert json.loads((tmp_path / "pipeline.json").read_text())["seed"] == 2
     with monkeypatch.context() as patch:
         patch.setattr(ppo.ExpertTrainer, "iterations", interrupted)
         assert main(words) == 128 + signal.SIGTERM
@@ -28,4 +37,6 @@ def test_one_command_makes_the_general_policy_and_goes_on_after_a_stop(tmp_path,
     assert large.content["iteration"] == 1
     assert [stage["steps"] for stage in large.content["history"]] == [12, 12, 12]  # two runs of the small expert's
     assert len(json.loads((tmp_path / "pipeline.json").read_text())["done"]) == 5
+    (tmp_path / "general.onnx").unlink()
+    assert main(words) == 0
     assert len(Navigator(Robot.wheeled(0.5, 0.4), tmp_path / "general.onnx").policy.manifest.training_ranges) == 3

@@ -29,7 +29,7 @@ def add_override(parser: argparse.ArgumentParser) -> None:
 def add_training_options(parser: argparse.ArgumentParser, shipped: str, log_dir: str) -> None:
     parser.add_argument("--num_envs", type=env_count, help="robots at once (default: what suits the device)")
     start = parser.add_mutually_exclusive_group()
-    start.add_argument("--checkpoint", help="resume this checkpoint with its settings; 'latest' finds the newest")
+    start.add_argument("--checkpoint", help="resume this with its KEY=VALUE settings; 'latest' finds the newest")
     start.add_argument("--init", help=f"start a new run from the weights of a checkpoint, or the shipped '{shipped}'")
     parser.add_argument("--log_dir", type=Path, default=Path(log_dir), help=f"(default: {log_dir})")
     parser.add_argument("--run_name", default="", help="added to the name of the run's folder")

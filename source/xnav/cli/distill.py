@@ -47,7 +47,10 @@ def run(args: argparse.Namespace) -> int:
     student.settings = settings
     if not args.checkpoint:
         student.done, student.experts = dict.fromkeys(student.done, 0), []
-    student.experts = args.expert or student.experts or class_names()
+    given = [name if name in class_names() else str(Path(name).absolute()) for name in args.expert or []]
+    if not given and (lost := [name for name in student.experts if not (name in class_names() or Path(name).exists())]):
+        raise XNavError(f"{path} was learning from {lost[0]}, which is gone; name each of its experts with --expert")
+    student.experts = given or student.experts or class_names()
     experts = distillation.load_experts(student.experts) if settings.dagger_iterations else []
     with join(args.device) as ranks:
         robots = args.num_envs or (_CPU_ROBOTS if ranks.device == "cpu" else _CUDA_ROBOTS)

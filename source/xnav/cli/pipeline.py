@@ -36,16 +36,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _record(path: Path, args: argparse.Namespace) -> dict:
     """Which stages are done, and the seconds that each has had."""
     asked = {"format_version": _VERSION, "seed": args.seed, "overrides": args.overrides}
+    fresh: dict = asked | {"done": [], "seconds": {}}
     if not path.exists():
-        return asked | {"done": [], "seconds": {}}
+        return fresh
     try:
         record = json.loads(path.read_bytes())
         changed = [key for key, value in asked.items() if record[key] != value]
+        begun = record["done"] or any(path.parent.glob("*/*/model_*.pt"))
     except (ValueError, KeyError, TypeError) as error:
         raise XNavError(f"{path} is damaged; start again in another --log_dir") from error
-    if changed:
+    if changed and begun:
         raise XNavError(f"{path.parent} was begun with {changed[0]} {record[changed[0]]}; give another --log_dir")
-    return dict(record)
+    return fresh if changed else dict(record)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -82,6 +84,13 @@ def run(args: argparse.Namespace) -> int:
             train += [f"--max_iterations={math.ceil(_SHARE * iterations[stage])}"]
         return [*train, *for_experts]
 
+    def keep() -> None:
+        with replacing(path) as draft:
+            draft.write_text(json.dumps(record, indent=1))
+
+    if "export" in record["done"] and not (root / "general.onnx").exists():
+        record["done"].remove("export")
+    keep()
     for stage in (name for name in [*tasks, "distill", "export"] if name not in record["done"]):
         say(f"\n{stage}")
         started = time.monotonic()
@@ -91,8 +100,7 @@ def run(args: argparse.Namespace) -> int:
             status = 0
         record["seconds"][stage] = record["seconds"].get(stage, 0) + time.monotonic() - started
         record["done"] += [stage] * (not status)
-        with replacing(path) as draft:
-            draft.write_text(json.dumps(record, indent=1))
+        keep()
         if status:
             return status
     say(f"\n{root / 'general.onnx'} took {sum(record['seconds'].values()) / 60:.1f} minutes in all.")

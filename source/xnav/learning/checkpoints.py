@@ -38,6 +38,8 @@ def save(path: Path, kind: str, content: dict[str, Any]) -> None:
 def load(path: Path, *kinds: str) -> dict[str, Any]:
     if not path.is_file():
         raise XNavError(f"{path}: no such checkpoint")
+    if path.suffix.lower() == ".onnx":
+        raise XNavError(f"{path} is an exported policy; this needs the checkpoint that it was exported from")
     try:
         with warnings.catch_warnings(action="ignore"):
             content = torch.load(path, map_location="cpu", weights_only=True)

@@ -61,6 +61,8 @@ def _classrooms(
 
     Only that runs on the CPU: their scans, experts and student are on `device`.
     """
+    # A network soon forgets the robots that no expert labels, so it must not claim them.
+    student.training_ranges = {}
     shares = [_WHEELED_SHARE if expert.settings.env.robot.kind == "wheeled" else 1 for expert in experts]
     for i, (expert, share) in enumerate(zip(experts, shares, strict=True)):
         settings = replace(expert.settings.env, substeps=student.settings.substeps)

@@ -21,9 +21,8 @@ Figures = dict[str, float]
 
 
 def checkpoint_to_resume(root: Path) -> Path | None:
-    """The newest checkpoint of any run under `root`, if there is one."""
-    found = sorted(root.glob("*/model_*.pt"), key=lambda path: path.stat().st_mtime)
-    return found[-1] if found else None
+    """The last checkpoint of the last run under `root`, if any. Names tell, since a copy loses files' times."""
+    return max(root.glob("*/model_[0-9]*.pt"), key=lambda path: (path.parent, len(path.name), path.name), default=None)
 
 
 def latest_checkpoint(root: Path) -> Path:

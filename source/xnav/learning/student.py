@@ -24,7 +24,7 @@ class Student:
     """The iterations finished in each stage."""
     history: list[dict[str, Any]] = field(default_factory=list)
     experts: list[str] = field(default_factory=list)
-    """The files that it learned from, or 'shipped:NAME'."""
+    """The files that it learned from, or the names of shipped classes."""
     action_space: Space = "feet"
     training_ranges: dict[str, dict[str, Any]] = field(default_factory=dict)
 
