@@ -196,3 +196,15 @@ def test_built_in_robots_have_a_family_that_surrounds_them(name):
     for body in around.bodies(5, Stream.TRAINING, 0):
         assert body.drive.mass == pytest.approx(description.mass, rel=0.15)
         assert body.drive.rear_knee == description.robot.legs.rear_knee
+
+
+def test_a_part_with_only_a_visual_shape_counts_for_the_outline(generated, save):
+    def part(name, geometry):
+        joint = f'<joint name="{name}" type="fixed"><parent link="base"/><child link="{name}"/>'
+        shape = f"<visual><geometry>{geometry}</geometry><material name='red'/></visual>"
+        return f'<link name="{name}">{shape}</link>{joint}<origin xyz="0 0 1"/></joint>'
+
+    parts = part("deck", '<box size="3 2 0.2"/>') + part("broken", "<box/>") + part("lost", '<mesh filename="no.stl"/>')
+    description = read_robot(save(generated("wheeled"), parts))
+    assert (description.robot.footprint.length, description.robot.footprint.width) == pytest.approx((3, 2))
+    assert description.robot.top > 1.1 and sum("visual" in note for note in description.notes) == 1

@@ -78,6 +78,8 @@ def test_bad_overrides(save, generated):
     assert "top_sped: unknown key" in refusal(path, {"top_sped": 1})
     assert "greater than 0" in refusal(path, {"top_speed": -1})
     assert "top_speed has no value" in refusal(path, save("top_speed:", name="blank.yaml"))
+    assert "footprint.front" in refusal(path, {"footprint": {"front": 250}})
+    assert "sensor.rpy" in refusal(path, {"sensor": {"rpy": [0, 0, 180]}})
     assert "'kp' does not apply" in refusal(path, {"kp": 20})
     assert "'lidar' is no link" in refusal(path, {"sensor": {"link": "lidar"}})
     assert "'tyre' is no joint" in refusal(path, {"wheels": ["tyre"]})

@@ -3,15 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from xnav.errors import XNavError
 from xnav.settings import read_yaml, structure
 
 Direction = Literal["x", "+x", "-x", "y", "+y", "-y", "z", "+z", "-z"]
 Knee = Literal["backward", "forward"]
+MAX_LENGTH_M = 10.0
+# These limits catch millimetres and degrees.
+Length = Annotated[float, Field(gt=0, le=MAX_LENGTH_M)]
+Offset = Annotated[float, Field(ge=-MAX_LENGTH_M, le=MAX_LENGTH_M)]
+Angle = Annotated[float, Field(ge=-6.3, le=6.3)]
 LEGS_ONLY = ("knees", "calf_length", "foot_radius", "kp", "kd")
 WHEELS_ONLY = ("wheels", "wheel_radius", "track", "top_turn")
 
@@ -20,17 +25,17 @@ WHEELS_ONLY = ("wheels", "wheel_radius", "track", "top_turn")
 class Sensor:
     link: str | None = None
     """The link that `xyz` and `rpy` are measured from, in place of the root."""
-    xyz: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    rpy: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    xyz: tuple[Offset, Offset, Offset] = (0.0, 0.0, 0.0)
+    rpy: tuple[Angle, Angle, Angle] = (0.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True)
 class Outline:
     """Distances from the base frame's origin."""
 
-    front: PositiveFloat | None = None
-    rear: PositiveFloat | None = None
-    half_width: PositiveFloat | None = None
+    front: Length | None = None
+    rear: Length | None = None
+    half_width: Length | None = None
 
 
 @dataclass(frozen=True)
@@ -39,20 +44,20 @@ class Override:
     top_speed: PositiveFloat | None = None
     top_turn: PositiveFloat | None = None
     footprint: Outline = field(default_factory=Outline)
-    top: PositiveFloat | None = None
+    top: Length | None = None
     mass: PositiveFloat | None = None
     forward: Direction | None = None
     up: Direction | None = None
     knees: tuple[Knee, Knee] | None = None
     """Which way the front and the rear ones point."""
-    calf_length: PositiveFloat | None = None
-    foot_radius: PositiveFloat | None = None
+    calf_length: Length | None = None
+    foot_radius: Length | None = None
     kp: PositiveFloat | None = None
     kd: PositiveFloat | None = None
     wheels: list[str] | None = None
     """The driven wheels' joints."""
-    wheel_radius: PositiveFloat | None = None
-    track: PositiveFloat | None = None
+    wheel_radius: Length | None = None
+    track: Length | None = None
     """The one that turning acts as if it had."""
     xacro_args: dict[str, str | bool | int | float] = field(default_factory=dict)
     format_version: Literal[1] = 1

@@ -4,6 +4,8 @@ import io
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -26,10 +28,12 @@ _MOVING, _RIGID = ("revolute", "continuous", "prismatic"), ("fixed", "floating",
 _UNUSED = ("visual", "material", "mimic", "calibration", "safety_controller")
 _MAX_GYRATION_M, _MAX_SIZE_M = 1.5, 1000.0
 _TRIFLING_KG_M2 = 1e-5
+Looks = Callable[[str], list[Collider]]
+"""From a link's name to its visual shapes in its own frame, if it has no collision shape."""
 
 
-def read_tree(path: Path, xacro_args: dict[str, str], notes: list[str]) -> tuple[str, Tree]:
-    """The robot's name, and its tree with fixed joints welded."""
+def read_tree(path: Path, xacro_args: dict[str, str], notes: list[str]) -> tuple[str, Tree, Looks]:
+    """The robot's name, its tree with fixed joints welded, and the shapes that are only visual."""
     _limit("its size in bytes", path.stat().st_size, MAX_BYTES)
     root = _xml(path.read_bytes())
     if path.suffix.lower() == ".xacro" or any("xacro" in element.tag for element in root.iter(etree.Element)):
@@ -46,11 +50,24 @@ def read_tree(path: Path, xacro_args: dict[str, str], notes: list[str]) -> tuple
         for visual in root.findall("link/visual"):
             visual.tag = "collision"
     _limit("its number of collision shapes", len(root.findall("link/collision")), MAX_SHAPES)
+    unshaped = {link.get("name"): deepcopy(link) for link in root.xpath("link[visual and not(collision)]")}
     etree.strip_elements(root, *_UNUSED)
     links = [_parsed(element).links[0] for element in root.findall("link")]
     joints = [_parsed(element).joints[0] for element in root.findall("joint")]
     tree = _assemble(links, joints, path, notes)
-    return root.get("name") or path.stem, welded(tree, {piece.hinge.name for piece in tree.values() if piece.hinge})
+    tree = welded(tree, {piece.hinge.name for piece in tree.values() if piece.hinge})
+    return root.get("name") or path.stem, tree, lambda name: _looks(unshaped[name], path) if name in unshaped else []
+
+
+def _looks(link: etree._Element, path: Path) -> list[Collider]:
+    """Visual shapes are otherwise ignored, so those that cannot be read are too."""
+    for visual in link.findall("visual")[:MAX_SHAPES]:
+        visual.tag = "collision"
+    etree.strip_elements(link, *_UNUSED)
+    try:
+        return [shape for each in _parsed(link).links[0].collisions if (shape := _collider(each, path))]
+    except XNavError:
+        return []
 
 
 def _limit(what: str, count: int, most: int) -> None:

@@ -10,14 +10,22 @@ from xnav.errors import XNavError
 from xnav.robots.urdf.description import Description, Drive, in_stance
 from xnav.robots.urdf.files import robot_file
 from xnav.robots.urdf.legs import find_legs, read_legs
-from xnav.robots.urdf.override import LEGS_ONLY, WHEELS_ONLY, Override, OverrideSource, Sensor, load_override
-from xnav.robots.urdf.parsing import read_tree
-from xnav.robots.urdf.shapes import bounds, placed
+from xnav.robots.urdf.override import (
+    LEGS_ONLY,
+    MAX_LENGTH_M,
+    WHEELS_ONLY,
+    Override,
+    OverrideSource,
+    Sensor,
+    load_override,
+)
+from xnav.robots.urdf.parsing import Looks, read_tree
+from xnav.robots.urdf.shapes import Collider, bounds, placed
 from xnav.robots.urdf.tree import Piece, Tree, X, Y, Z, lineage, posed, root_of
 from xnav.robots.urdf.wheels import find_wheels, read_wheels
 
 _AXES = {"+x": X, "+y": Y, "+z": Z, "-x": -X, "-y": -Y, "-z": -Z}
-_MAX_LENGTH_M = 10.0
+_OVERHANG_M = 0.02
 
 
 def describe(source: str | Path, override: OverrideSource) -> Description:
@@ -31,7 +39,7 @@ def describe(source: str | Path, override: OverrideSource) -> Description:
 def _describe(path: Path, override: Override) -> Description:
     notes: list[str] = []
     arguments = {key: str(v).lower() if isinstance(v, bool) else str(v) for key, v in override.xacro_args.items()}
-    name, tree = read_tree(path, arguments, notes)
+    name, tree, looks = read_tree(path, arguments, notes)
     chains = find_legs(tree)
     legged = len(chains) == 4
     tree = _upright(tree, chains if legged else [], override, notes)
@@ -48,8 +56,8 @@ def _describe(path: Path, override: Override) -> Description:
         notes.append(f"these joints are held still: {', '.join(sorted(held))}")
 
     shapes = [collider for piece in in_stance(drive.tree, drive.servos).values() for collider in piece.colliders]
-    low, high = (corner - drive.base for corner in bounds([*shapes, *drive.swept]))
-    if (high - low).max() > _MAX_LENGTH_M:
+    low, high = (corner - drive.base for corner in bounds(_with_looks([*shapes, *drive.swept], drive, looks, notes)))
+    if (high - low).max() > MAX_LENGTH_M:
         raise XNavError(
             f"it is {(high - low).max():.0f} m across; lengths must be in metres, and meshes scaled to them"
         )
@@ -71,6 +79,18 @@ def _describe(path: Path, override: Override) -> Description:
         motors=motors,
     )
     return Description(robot, drive.tree, drive.servos, wheel_base, tuple(notes))
+
+
+def _with_looks(shapes: list[Collider], drive: Drive, looks: Looks, notes: list[str]) -> list[Collider]:
+    """A deck or a shell that was drawn with no collision shape is still there on the real robot."""
+    low, high = bounds(shapes)
+    for name, pose in root_of(drive.tree).frames.items():
+        if drawn := [shape.moved(pose) for shape in looks(name)]:
+            least, most = bounds(drawn)
+            if max(*(low - least)[:2], *(most - high)) > _OVERHANG_M and (most - least).max() < MAX_LENGTH_M:
+                notes.append(f"'{name}' has no collision shape, so its visual one counts for the footprint and height")
+                shapes = [*shapes, *drawn]
+    return shapes
 
 
 def _upright(tree: Tree, legs: list[list[Piece]], override: Override, notes: list[str]) -> Tree:
@@ -115,7 +135,7 @@ def _what_else(tree: Tree, legs: int) -> str:
         return "it has two or more long limbs, like a humanoid or a pair of arms, and no driven wheels"
     if depths[0] >= 3:
         return f"it is an arm of {depths[0]} joints, with no legs or driven wheels"
-    return "it has neither four legs nor a pair of wheels that turn about its y axis"
+    return "it has neither four legs nor a pair of wheels that turn about its y axis (an override can set 'forward')"
 
 
 def _mount(drive: Drive, sensor: Sensor | None, notes: list[str]) -> Mount:
