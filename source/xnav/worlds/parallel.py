@@ -7,6 +7,8 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from xnav.errors import XNavError
+
 MANY_COURSES = 512
 """Fewer are drawn before other processes would pay."""
 _MOST_PROCESSES = 16
@@ -31,8 +33,19 @@ def each_done(function: Callable[..., R], jobs: Sequence[tuple[Any, ...]], share
     # A forked process must not collect its parent's garbage, some of which may be on a GPU.
     gc.freeze()
     try:
+        others = set(multiprocessing.active_children())
         with multiprocessing.get_context("fork").Pool(processes, _begin, (function,)) as pool:
-            yield from pool.imap(_call, jobs, batch)
+            workers = set(multiprocessing.active_children()) - others
+            results = pool.imap(_call, [jobs[i : i + batch] for i in range(0, len(jobs), batch)])
+            # A pool would wait for ever for the jobs of a process that was killed.
+            while all(worker.is_alive() for worker in workers):
+                try:
+                    yield from results.next(timeout=1)
+                except multiprocessing.TimeoutError:
+                    continue
+                except StopIteration:
+                    return
+            raise XNavError("a worker process was killed, perhaps for want of memory; taskset limits their number")
     finally:
         gc.unfreeze()
 
@@ -43,7 +56,8 @@ def _begin(function: Callable[..., Any]) -> None:
     # Signals are left to the parent.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 
 
-def _call(job: tuple[Any, ...]) -> Any:
-    return _function(*job)
+def _call(jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
+    return [_function(*job) for job in jobs]
