@@ -84,7 +84,9 @@ def test_wild_targets_are_clamped_on_the_wire(deploy, monkeypatch):
     assert (q >= LOWER - 1e-6).all() and (q <= UPPER + 1e-6).all() and kp.max() == 80 and kd.max() == 5
 
 
-@pytest.mark.parametrize(("fault", "allowed_s"), [("no-scan", guards.STALE_SCAN_S), ("battery=10", 0)])
+@pytest.mark.parametrize(
+    ("fault", "allowed_s"), [("no-scan", guards.STALE_SCAN_S), ("frozen-scan", guards.STALE_SCAN_S), ("battery=10", 0)]
+)
 def test_a_stale_scan_or_a_low_battery_stops_and_stands(deploy, fault, allowed_s):
     run = deploy(f"--inject {fault}@0.2 --time-limit 1.5", extra=0.1)
     began = run.wire("fault")[0]["time"]
@@ -154,3 +156,10 @@ def test_the_guards_hold_in_sport_mode(deploy, fault, allowed_s, safe):
     stopped_at = run.wire(safe)[0]["time"]
     assert 0 <= stopped_at - run.wire("fault")[0]["time"] <= allowed_s + 0.1
     assert run.wire("Move")[-1]["time"] < stopped_at
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("frozen-odometry", "stood still"), ("odometry-jump=3", "jumped")])
+def test_sport_mode_holds_when_its_odometry_fails(deploy, fault, cause):
+    run = deploy(f"--mode sport --speed 1 --inject {fault}@0.3 --time-limit 2")
+    assert any(note["text"].startswith("Holding") and cause in note["text"] for note in run.log.notes)
+    assert max(abs(step["pose"][0]) + abs(step["pose"][1]) for step in run.log.steps) < 1.1

@@ -104,6 +104,8 @@ def test_a_goal_stays_put_when_odometry_restarts():
     route.move(np.array([1, 0, np.pi / 2]), None)
     route.rebase(np.zeros(3))
     assert route.goal_by_odometry == pytest.approx([0, -2])
+    route.rebase(np.zeros(3), turned=-np.pi / 2)
+    assert route.goal_by_odometry == pytest.approx([2, 0])
 
 
 def board(*faults):

@@ -11,6 +11,8 @@ import pytest
 
 from xnav.cli.main import main
 from xnav.evaluation.go2 import loop_timing
+from xnav.runtime.go2.messages import Order, Phase
+from xnav.runtime.go2.mind import Mind
 from xnav.runtime.policy import SHIPPED
 
 COMMANDS = ("lowcmd", "fought", "rejected", "StandDown", "StandUp", "ReleaseMode", "SelectMode", "Move", "Damp")
@@ -60,6 +62,22 @@ def test_an_outside_pose_corrects_a_drifting_imu_and_a_depth_camera_scans(deploy
     # The goal is straight ahead, but lies far round to the side for the drifting odometry.
     assert abs(steps[-1]["pose"][2]) < 0.06 and [step["goal"] for step in steps if step["goal"]][-1][1] > 0.1
     assert any(step["scan"] and any(step["scan"]) for step in steps)
+
+
+def test_an_outside_pose_that_freezes_is_left_aside(deploy):
+    run = deploy("--inject imu-drift=20 --inject frozen-odometry@0 --pose-topic rt/pose --time-limit 0.7")
+    assert [step for step in run.log.steps if "status" in step][-1]["pose"][2] > 0.15
+
+
+def test_an_order_to_leave_is_kept_while_sport_mode_is_released(deploy, monkeypatch):
+    answer, asked = Mind.answer, []
+
+    def leave_once(mind, seen, orders):
+        asked.append(seen.phase)
+        return answer(mind, seen, (Order.LEAVE,) * (seen.phase == Phase.RELEASING and asked.count(seen.phase) == 1))
+
+    monkeypatch.setattr(Mind, "answer", leave_once)
+    assert "standing" not in deploy("--time-limit 0.1").phases and Phase.RELEASING in asked
 
 
 def test_a_collision_is_reported(deploy):

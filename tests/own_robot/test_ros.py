@@ -179,6 +179,17 @@ def test_zero_is_sent_on_stale_or_bad_input(pair, fault, cause):
     assert run(10) == "moving"
 
 
+def test_a_base_that_is_told_to_face_backwards_is_sent_backwards(dds, generated, save, policy):
+    path = save(generated("wheeled"))
+    base, described = Base(dds, "backwards", read_robot(path), stamped=False), read_robot(path, {"forward": "-x"})
+    node = Node(Navigator(described.robot, policy), dds, base.topics, lambda state: None, described.trunk.frames)
+    base.send_goal("odom", -3, 0)
+    for step in range(75):
+        base.step()
+        node.step(0.02 * step)
+    assert base.sim.pose[0] < -0.4 and abs(base.sim.pose[2]) < 0.5
+
+
 def test_a_scan_that_is_sent_again_is_not_new(pair):
     base, run = pair
     base.send_goal("odom", 5, 1)

@@ -46,9 +46,10 @@ def test_it_reaches_a_far_goal_stays_still_and_takes_another():
     assert command.status == Status.ARRIVED and math.dist(poses[-1][:2], (28, 2)) < 0.4
 
 
-def test_a_robot_that_wanders_in_a_pen_says_that_it_is_blocked():
+@pytest.mark.parametrize(("planner", "seconds"), [(False, 30), (True, 130)])
+def test_a_robot_that_wanders_in_a_pen_says_that_it_is_blocked(planner, seconds):
     pen = [box(side * 1.5, 0, 0.1, 2.4, 0, 1) for side in (1, -1)] + [box(0, s * 1.2, 3, 0.1, 0, 1) for s in (1, -1)]
-    assert drive(Navigator(BASE, speed=1.0), pen, (6, 0), 30)[1].status == Status.BLOCKED
+    assert drive(Navigator(BASE, speed=1.0, planner=planner), pen, (6, 0), seconds)[1].status == Status.BLOCKED
 
 
 def test_the_stop_halts_a_network_that_drives_at_a_wall():

@@ -94,7 +94,7 @@ class Navigator:
         self._drive = LegDrive(robot, manifest.action_space) if robot.legs else WheelDrive(robot)
         self._pilot = Pilot(self._footprint, self._drive.legs, manifest.history, manifest.chunk)
         self._route, self._planner = Route(), Planner(robot.footprint) if self._plans else None
-        self._lookout, self._progress = Lookout(robot), Progress()
+        self._lookout, self._progress = Lookout(robot), Progress(self._plans)
         self._reached: list[float] | None = None
         """The goal that the robot stands at."""
 
@@ -115,14 +115,13 @@ class Navigator:
         distance = math.hypot(*(target - position).tolist()) if last else math.inf
         done = self._arrive(None if goal is None else target.tolist(), distance)
         via = self._planner.waypoint(sensed.base, sweep, None if goal is None else target) if self._planner else None
-        aim = target if via is None else via
-        offset = rotate(aim - position, -sensed.base.item(2))
+        offset = rotate((target if via is None else via) - position, -sensed.base.item(2))
         blind = self._lookout.blind
         errand = safety.Errand(offset, distance, self._lookout.limit(self._speed), done or blind)
         decision = safety.decide(pilot, self._infer, sensed.parts, errand, sensed.forward, self.safety_stop)
         twist, joints = drive.command(sensed, decision.action, decision.speed, decision.still)
 
-        stuck = self._progress.stalled(position.tolist(), None if done else aim.tolist(), self._speed)
+        stuck = self._progress.stalled(position.tolist(), None if done else target.tolist(), self._speed)
         status = Status.ARRIVED if done else Status.BLOCKED if blind or decision.halted or stuck else Status.MOVING
         return Command(status, twist, joints, sensed.root, pilot.bearing)
 

@@ -11,6 +11,7 @@ import numpy as np
 from xnav.contract.embodiment import Footprint
 from xnav.contract.memory import Sweep
 from xnav.runtime.mapping import CELL_M, ScanMap, cell_of
+from xnav.runtime.route import is_another
 
 _SIDE = 144
 """Of the square that is searched, in cells. A dead end deeper than that is not seen whole."""
@@ -22,7 +23,6 @@ _LOYALTY = 0.7
 _LOOK_AHEAD, _PATH_CELLS = 15, 70
 _MAX_ROUNDS, _SETTLED_M = 12, 0.15
 _MAP_EVERY_STEPS = 4
-_NEW_GOAL_M = 0.5
 _FAR = 1e6
 _STRIDES = (1, _SIDE, _SIDE + 1, _SIDE - 1)
 """Between neighbours in the flattened square: along y, along x, and on the two diagonals."""
@@ -46,7 +46,7 @@ class Planner:
         """Call it at every step. It gives None where the robot should head for the goal itself."""
         self._position, self._steps = pose[:2], self._steps + 1
         self._pending = self._pending if sweep is None else (pose, sweep)
-        if goal is not None and math.dist(goal, self._goal) > _NEW_GOAL_M:
+        if goal is not None and is_another(goal.tolist(), self._goal.tolist(), pose[:2].tolist()):
             self._goal, self._search, self.path = goal.copy(), self._searches(), np.zeros((0, 2))
         if self._pending and self._steps >= _MAP_EVERY_STEPS:
             (then, seen), self._pending, self._steps = self._pending, None, 0

@@ -3,21 +3,23 @@
 import math
 from collections.abc import Sequence
 
-from xnav.contract.goal import CONTROL_DT_S, GOAL_RADIUS_M
+from xnav.contract.goal import CONTROL_DT_S
+from xnav.runtime.route import is_another
 
 _STANDING_S, _HOP_M = 5.0, 0.2
-_WANDERING_M = 10.0
+_WANDERING_M, _DETOUR_M = 10.0, 30.0
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, planned: bool) -> None:
+        self._allowed_m = _DETOUR_M if planned else _WANDERING_M
         self._place: Sequence[float] = (0.0, 0.0)
         self._target: Sequence[float] | None = None
         self._standing_s, self._wandered_m, self._nearest = 0.0, 0.0, math.inf
 
     def stalled(self, place: Sequence[float], target: Sequence[float] | None, speed: float) -> bool:
         """Whether it has long stood in one place, or gone far without coming any nearer. Call it at each step."""
-        if target is None or self._target is None or math.dist(target, self._target) > GOAL_RADIUS_M:
+        if target is None or self._target is None or is_another(target, self._target, place):
             self._target, self._nearest = target, math.inf
         hop = math.dist(place, self._place)
         if target is None or hop > min(_HOP_M, speed):
@@ -25,4 +27,4 @@ class Progress:
         if target is not None and (distance := math.dist(place, target)) < self._nearest - _HOP_M:
             self._nearest, self._wandered_m = distance, 0.0
         self._standing_s += CONTROL_DT_S
-        return self._standing_s > _STANDING_S or self._wandered_m > _WANDERING_M
+        return self._standing_s > _STANDING_S or self._wandered_m > self._allowed_m

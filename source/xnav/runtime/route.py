@@ -1,6 +1,7 @@
 """Keeps the place in a list of waypoints."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,11 @@ def waypoints(goal: Any) -> np.ndarray:
     if len(goal) > MAX_WAYPOINTS:
         raise XNavError(f"goal holds more than the limit of {MAX_WAYPOINTS:,} waypoints")
     return finite("goal", goal, -1, 2)
+
+
+def is_another(goal: Sequence[float], before: Sequence[float], position: Sequence[float]) -> bool:
+    """A far goal swings by metres when localisation corrects the heading, and is still the same goal."""
+    return math.dist(goal, before) > max(GOAL_RADIUS_M, 0.1 * math.dist(goal, position))
 
 
 class Route:

@@ -34,7 +34,7 @@ class Link:
         self.odometry: tuple[float, ...] | None = None
         self.answer = Answer(-math.inf)
         self.orders: list[Order] = []
-        """Those given since the last tick."""
+        """Those given since the last tick. One to leave is kept until the robot is under control."""
         self.sent = 0
         """Commands sent since the last tick."""
         self.trouble: str | None = None
@@ -73,7 +73,8 @@ class Link:
         if self._ticks % round(CONTROL_DT_S / self.clock.period) == 0:
             self._observe()
         self.now, due = self.clock.wait(self.sent, self.phase, self.answer.arrived)
-        self._ticks, self.sent, self.orders = self._ticks + 1, 0, []
+        early = self.phase in (Phase.CHECKING, Phase.WAITING, Phase.RELEASING) and Order.LEAVE in self.orders
+        self._ticks, self.sent, self.orders = self._ticks + 1, 0, [Order.LEAVE] * early
         self._unseen = None if due is None else due.union(self._unseen or ())
         self._read_robot(due)
         self._read_policy()

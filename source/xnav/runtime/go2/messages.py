@@ -86,7 +86,7 @@ class Answer:
     scans: int = 0
     """How many clouds or images with anything in them have come so far."""
     blind: str | None = "no scan has come"
-    """Why there is no fresh scan to walk by."""
+    """Why there is no fresh scan or sound odometry to walk by."""
     arrived: bool = False
     """At the last goal."""
     joints: np.ndarray | None = None

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xnav.contract.frames import yaw_of
+from xnav.runtime.drives import Twist
 from xnav.runtime.go2 import guards
-from xnav.runtime.go2.messages import BY_POLICY, Answer, Observation, Order, Phase
+from xnav.runtime.go2.messages import BY_POLICY, Answer, DriverOptions, Observation, Order, Phase
 from xnav.runtime.go2.robot import GO2, GO2_ON_ITS_OWN_GAIT, SLOTS, STANCE
 from xnav.runtime.go2.route import Route
 from xnav.runtime.go2.scanner import Scanner
@@ -14,6 +16,7 @@ from xnav.runtime.navigator import Command, Navigator, Status
 from xnav.runtime.policy import Policy
 from xnav.runtime.readings import LegReadings, Odometry
 from xnav.runtime.scans import LaserScan
+from xnav.runtime.watch import JUMPED, STOOD_STILL, OdometryWatch
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,13 @@ def joint_array(command: Command) -> np.ndarray | None:
 
 
 class Mind:
-    def __init__(self, navigator: Navigator, mode: str, sensors: Sensors, route: Route) -> None:
-        self._navigator, self._mode, self._sensors, self.route = navigator, mode, sensors, route
+    def __init__(self, navigator: Navigator, options: DriverOptions, sensors: Sensors, route: Route) -> None:
+        self._navigator, self._options, self._sensors, self.route = navigator, options, sensors, route
+        self._watch = OdometryWatch()
+        self._doubt: str | None = None
+        """What was wrong with sport mode's odometry, until the robot holds."""
+        self._heading: float | None = None
+        """The IMU's, at the policy's last step."""
         self._scanner = Scanner(sensors.options.mount, needs_floor=not sensors.options.depth_topic)
         self._scan: LaserScan | None = None
         self.step: Step | None = None
@@ -72,18 +80,26 @@ class Mind:
             self.step = None
             return Answer(seen.time, scanner.count, scanner.blind(seen.time), route.finished, orders=orders)
 
+        walking, heading = seen.phase == Phase.NAVIGATING, float(yaw_of(state.orientation))
         reset = self.step is None
+        if seen.odometry and self._watch.jumps(seen.odometry[:3], Twist(*seen.odometry[3:]), seen.time) and not reset:
+            reset, self._doubt = True, JUMPED
         if reset:
             self._navigator.reset()
             scanner.forget()
-            route.rebase(np.array(seen.odometry[:3] if seen.odometry else np.zeros(3)))
-        scan, self._scan = self._scan, None
-        goal = route.goal_by_odometry if seen.phase == Phase.NAVIGATING else None
-        readings = readings_of(state.position, state.velocity, state.orientation, state.gyro, seen.odometry, self._mode)
-        command = self._navigator.step(readings, scan, goal)
+            turned = 0.0 if self._heading is None else heading - self._heading
+            route.rebase(np.array(seen.odometry[:3] if seen.odometry else np.zeros(3)), turned)
+        scan, self._scan, self._heading = self._scan, None, heading
+        goal = route.goal_by_odometry if walking else None
+        sensed = (state.position, state.velocity, state.orientation, state.gyro, seen.odometry)
+        command = self._navigator.step(readings_of(*sensed, self._options.mode), scan, goal)
+        if not walking:
+            self._doubt = None
+        elif command.twist and not self._options.dry_run and self._watch.ignores(command.twist):
+            self._doubt = STOOD_STILL
         self.step = Step(reset, scan, goal, command)
         route.move(np.array(command.pose), outside)
         if goal is not None and command.status == Status.ARRIVED and not route.finished:
             route.reached += 1
-        blind = scanner.blind(seen.time)
+        blind = self._doubt or scanner.blind(seen.time)
         return Answer(seen.time, scanner.count, blind, route.finished, joint_array(command), command.twist, orders)

@@ -42,8 +42,9 @@ class Route:
     def goal_by_odometry(self) -> np.ndarray:
         return compose(invert(self._odometry_frame), np.array([*self.goal, 0.0]))[:2]
 
-    def rebase(self, odometry: np.ndarray) -> None:
-        """The robot is where it was, but its odometry now calls that place `odometry`."""
+    def rebase(self, odometry: np.ndarray, turned: float = 0.0) -> None:
+        """The robot is where it was and has `turned` since, but its odometry now calls that pose `odometry`."""
+        self.pose = compose(self.pose, np.array([0, 0, turned]))
         self.odometry, self._odometry_frame = odometry, compose(self.pose, invert(odometry))
 
     def move(self, odometry: np.ndarray, outside: np.ndarray | None) -> None:

@@ -20,6 +20,7 @@ from xnav.runtime.go2 import dds, protocol
 from xnav.runtime.go2.messages import Due
 from xnav.runtime.go2.robot import LIDAR
 from xnav.runtime.scans import DepthImage, unproject
+from xnav.runtime.watch import repeats
 
 Image_: Any = make_idl_struct(
     "Image_",
@@ -49,7 +50,6 @@ class SensorOptions:
     depth_fov_deg: float = 87.0
     pose_topic: str | None = None
     pose_type: Literal["odometry", "pose"] = "odometry"
-    """What tracks the goal under joint control, where there is no outside pose."""
 
     def __post_init__(self) -> None:
         if not 10 <= self.depth_fov_deg <= 170:
@@ -90,11 +90,14 @@ class Sensors:
         self._scans = dds.Inbox(participant, topic, kind)
         kind = Odometry_ if options.pose_type == "odometry" else PoseStamped_
         self._poses = dds.Inbox(participant, options.pose_topic, kind) if options.pose_topic else None
+        self._last_scan: Any = None
+        self._last_pose: Any = None
 
     def points(self, due: Due) -> np.ndarray | None:
         """`[n, 3]` in the sensor's frame, if a new scan has come."""
-        if (message := self._scans.newest(due)) is None:
+        if (message := self._scans.newest(due)) is None or repeats(message, self._last_scan):
             return None
+        self._last_scan = message
         return image_points(message, self.options.depth_fov_deg) if self.options.depth_topic else cloud_points(message)
 
     def pose(self, due: Due) -> np.ndarray | None:
@@ -102,6 +105,10 @@ class Sensors:
         if not self._poses or (message := self._poses.newest(due)) is None:
             return None
         pose = message.pose.pose if self.options.pose_type == "odometry" else message.pose
+        # A tracker that is lost may repeat its last pose, which would hold the robot's own there however far it walked.
+        if pose == self._last_pose:
+            return None
+        self._last_pose = pose
         quat = np.array([pose.orientation.x, pose.orientation.y, pose.orientation.z, pose.orientation.w])
         planar = np.array([pose.position.x, pose.position.y, yaw_of(quat)])
         return planar if np.isfinite(planar).all() and abs(quat @ quat - 1) < 0.1 else None

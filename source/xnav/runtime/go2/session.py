@@ -56,7 +56,7 @@ class Session:
         self.plan, self.route = plan, Route(plan.goals)
         navigator = make_navigator(options.mode, policy, options.speed)
         sensors = Sensors(dds.join(options.interface, options.domain), plan.sensors)
-        self._mind = Mind(navigator, options.mode, sensors, self.route)
+        self._mind = Mind(navigator, options, sensors, self.route)
         # The robot must already know this publisher if the driver dies.
         self._spare_gait = make_gait(options)
         settings = {"mode": options.mode, "speed": options.speed, "dry_run": options.dry_run, "goals": plan.goals}

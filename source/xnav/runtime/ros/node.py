@@ -19,9 +19,10 @@ from xnav.runtime.navigator import Navigator, Status
 from xnav.runtime.readings import Odometry
 from xnav.runtime.ros import bus
 from xnav.runtime.ros.messages import message
-from xnav.runtime.ros.odometer import Odometer, repeats, stamp_s
+from xnav.runtime.ros.odometer import Odometer
 from xnav.runtime.ros.transforms import Transforms, matrix, planar
 from xnav.runtime.scans import LaserScan
+from xnav.runtime.watch import JUMPED, STOOD_STILL, repeats, stamp_s
 
 _STILL = Twist(0.0, 0.0)
 _NO_SCAN = "no scan with a new stamp is coming in"
@@ -45,8 +46,12 @@ class Topics:
     """Whether `cmd_vel` is a TwistStamped."""
 
 
+def _vector(part: Any) -> tuple[float, float, float]:
+    return part.x, part.y, part.z
+
+
 class Node:
-    """`links` are the poses of the URDF's links in its root frame. With `own_mount`, scans come from `robot.sensor`."""
+    """`links` are the poses of the URDF's links, the root first. With `own_mount`, scans come from `robot.sensor`."""
 
     def __init__(
         self,
@@ -70,8 +75,7 @@ class Node:
         self._tf_static = dds.reader(f"{topics.tf}_static", "tf2_msgs/msg/TFMessage", bus.LATCHED)
         self._kind = "geometry_msgs/msg/TwistStamped" if topics.stamped else "geometry_msgs/msg/Twist"
         self._commands = dds.writer(topics.cmd_vel, self._kind, bus.RELIABLE)
-        self._frames, self._odometer, self._drift = Transforms(), Odometer(), np.eye(4)
-        self._tf_odom: np.ndarray | None = None
+        self._frames, self._odometer = Transforms(), Odometer()
         self._last_scan: Any = None
         self._goal: tuple[str, np.ndarray] | None = None
         self._sound_at = self._scan_at = -math.inf
@@ -108,8 +112,10 @@ class Node:
         base, speeds = odometry.child_frame_id.lstrip("/"), odometry.twist.twist
         # The odometry may follow a link other than the URDF's root.
         to_root = self._links.get(base, np.eye(4))
-        readings = Odometry(*planar(np.linalg.solve(to_root.T, placed.T).T), speeds.linear.x, speeds.angular.z)
-        goal = self._target(odometry.header.frame_id, base, placed)
+        forward, turn = to_root[0, :3] @ _vector(speeds.linear), to_root[2, :3] @ _vector(speeds.angular)
+        readings = Odometry(*planar(np.linalg.solve(to_root.T, placed.T).T), forward, turn)
+        signs = self._command_signs(base)
+        goal = self._target(odometry.header.frame_id, base, placed, self._odometer.drift(self._frames, now))
         try:
             command = self._navigator.step(readings, self._scan(scan, base, to_root) if scan else None, goal)
         except XNavError as error:
@@ -125,10 +131,18 @@ class Node:
             self._goal, self._idle = None, "arrived"
         if not (self._goal and command.twist):
             return _STILL, self._idle
-        if self._odometer.ignores(command.twist):
-            self._give_up("the odometry stood still while the base was driven")
+        if self._odometer.watch.ignores(command.twist):
+            self._give_up(STOOD_STILL)
             return _STILL, self._idle
-        return command.twist, command.status.value
+        return Twist(*(signs * command.twist).tolist()), command.status.value
+
+    def _command_signs(self, child: str) -> np.ndarray:
+        """`cmd_vel` is in the odometry's child frame. Where that is a sensor's, it is in the URDF's root link."""
+        frame = child if child.startswith("base") else next(iter(self._links), child)
+        along = self._links.get(frame, np.eye(4)).diagonal()[[0, 2]]
+        if abs(along).min() < 0.9:
+            raise XNavError(f"cmd_vel is in '{frame}', whose x is not along the robot or whose z is not upright")
+        return np.sign(along)
 
     def _give_up(self, cause: str) -> None:
         if self._goal:
@@ -146,12 +160,11 @@ class Node:
         for odometry in bus.unread(self._odometries):
             if self._odometer.hear(odometry, now):
                 self._navigator.reset()
-                self._tf_odom = None
-                self._give_up("the odometry jumped")
+                self._give_up(JUMPED)
         if now - self._sound_at > _PATIENCE_S:
             self._give_up(f"the inputs failed for {_PATIENCE_S:g} s")
         for goal in bus.unread(self._goals):
-            self._goal, self._sound_at = (goal.header.frame_id, np.array([*vars(goal.pose.position).values(), 1])), now
+            self._goal, self._sound_at = (goal.header.frame_id, np.array([*_vector(goal.pose.position), 1])), now
         scans, last = bus.unread(self._scans), self._last_scan
         self._last_scan = scans[-1] if scans else last
         return scans[-1] if scans and not repeats(scans[-1], last) else None
@@ -176,12 +189,8 @@ class Node:
             np.array(scan.ranges), scan.angle_min, scan.angle_increment, scan.range_min, scan.range_max, mount
         )
 
-    def _target(self, odom: str, base: str, placed: np.ndarray) -> np.ndarray | None:
+    def _target(self, odom: str, base: str, placed: np.ndarray, drift: np.ndarray) -> np.ndarray | None:
         """The goal in the odometry's frame. One in a map's frame moves as localisation corrects that frame."""
-        # Where a filter publishes the base's transform, the odometry's own frame drifts from the one of that name.
-        tf_odom = self._frames.pose(odom, base)
-        if tf_odom is not None and (self._tf_odom is None or (tf_odom != self._tf_odom).any()):
-            self._tf_odom, self._drift = tf_odom, placed @ tf_odom
         if self._goal is None:
             return None
         frame, point = self._goal
@@ -193,7 +202,7 @@ class Node:
         elif pose is None:
             raise XNavError(f"no transform from '{odom}' to the goal's frame '{frame}'")
         else:
-            point = self._drift @ pose @ point
+            point = drift @ pose @ point
         if carried:
             self._goal = "", point
         return point[:2]

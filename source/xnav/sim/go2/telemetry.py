@@ -1,6 +1,7 @@
 """All that the simulated robot publishes, with its noise."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,7 @@ class Telemetry:
         self._state.head = protocol.HEAD
         self._now, self._imu_yaw = 0.0, self._rng.uniform(-math.pi, math.pi)
         self._scan: tuple[float, Any] = (math.inf, None)
+        self._last: dict[str, Any] = {}
 
     def publish(self, now: float, sport: bool, buttons: set[str]) -> frozenset[str]:
         """Returns the topics on which something went to a reader."""
@@ -61,14 +63,14 @@ class Telemetry:
             self._measure(buttons)
         messages = {protocol.LOW_STATE: self._state}
         if sport and "no-odometry" not in faults and int(now * _SPORT_HZ + 1e-6) > int(before * _SPORT_HZ + 1e-6):
-            messages[protocol.SPORT_STATE] = self._odometry()
+            messages[protocol.SPORT_STATE] = self._unless("frozen-odometry", self._odometry)
         if now >= self._scan[0]:
             messages[self._scan_topic], self._scan = self._scan[1], (math.inf, None)
         if int(now * ranging.SCAN_HZ) > int(before * ranging.SCAN_HZ):
             if "no-scan" not in faults and (sport or "no-scan-after-release" not in faults):
-                self._scan = (now + _SCAN_LATENCY_S - 1e-6, self._range())
+                self._scan = (now + _SCAN_LATENCY_S - 1e-6, self._unless("frozen-scan", self._range))
             if self._sensors.pose_topic:
-                messages[self._sensors.pose_topic] = self._pose()
+                messages[self._sensors.pose_topic] = self._unless("frozen-odometry", self._pose)
         if "rival" in faults:
             messages[protocol.LOW_COMMAND] = rival = default.unitree_go_msg_dds__LowCmd_()
             rival.reserve = RIVAL
@@ -78,6 +80,11 @@ class Telemetry:
         for topic in sent:
             self._writers[topic].write(messages[topic])
         return heard
+
+    def _unless(self, frozen: str, measure: Callable[[], Any]) -> Any:
+        if frozen not in self._faults or measure.__name__ not in self._last:
+            self._last[measure.__name__] = measure()
+        return self._last[measure.__name__]
 
     def _measure(self, buttons: set[str]) -> None:
         state, faults = self._state, self._faults
@@ -95,7 +102,7 @@ class Telemetry:
     def _odometry(self) -> SportModeState_:
         state, pose = self._sport_state, self._body.pose
         x, y, yaw = compose(_ELSEWHERE, pose * [_SPORT_ODOMETRY_SCALE, _SPORT_ODOMETRY_SCALE, 1])
-        state.position, state.imu_state.rpy = [x, y, 0.3], [0.0, 0.0, yaw]
+        state.position, state.imu_state.rpy = [x + self._faults.number("odometry-jump"), y, 0.3], [0.0, 0.0, yaw]
         state.velocity, state.yaw_speed = [*rotate(self._body.velocity[:2], -pose[2]), 0.0], self._body.spin[2]
         return state
 
