@@ -35,6 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _record(path: Path, args: argparse.Namespace) -> dict:
     """Which stages are done, and the seconds that each has had."""
+    from xnav.learning.run import checkpoint_to_resume
+
     asked = {"format_version": _VERSION, "seed": args.seed, "overrides": args.overrides}
     fresh: dict = asked | {"done": [], "seconds": {}}
     if not path.exists():
@@ -42,7 +44,7 @@ def _record(path: Path, args: argparse.Namespace) -> dict:
     try:
         record = json.loads(path.read_bytes())
         changed = [key for key, value in asked.items() if record[key] != value]
-        begun = record["done"] or any(path.parent.glob("*/*/model_*.pt"))
+        begun = record["done"] or any(map(checkpoint_to_resume, path.parent.iterdir()))
     except (ValueError, KeyError, TypeError) as error:
         raise XNavError(f"{path} is damaged; start again in another --log_dir") from error
     if changed and begun:

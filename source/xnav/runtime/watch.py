@@ -23,8 +23,14 @@ def stamp_s(message: Any) -> float:
     return float(message.header.stamp.sec + 1e-9 * message.header.stamp.nanosec)
 
 
-def repeats(message: Any, last: Any) -> bool:
-    return last is not None and stamp_s(message) == stamp_s(last) != 0
+class StampWatch:
+    def __init__(self) -> None:
+        self._last = 0.0
+
+    def repeats(self, message: Any) -> bool:
+        """Takes each of a topic's messages. Returns whether it has the stamp of the one before."""
+        before, self._last = self._last, stamp_s(message)
+        return before == self._last != 0
 
 
 class OdometryWatch:

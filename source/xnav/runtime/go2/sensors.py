@@ -20,7 +20,7 @@ from xnav.runtime.go2 import dds, protocol
 from xnav.runtime.go2.messages import Due
 from xnav.runtime.go2.robot import LIDAR
 from xnav.runtime.scans import DepthImage, unproject
-from xnav.runtime.watch import repeats
+from xnav.runtime.watch import StampWatch
 
 Image_: Any = make_idl_struct(
     "Image_",
@@ -90,14 +90,13 @@ class Sensors:
         self._scans = dds.Inbox(participant, topic, kind)
         kind = Odometry_ if options.pose_type == "odometry" else PoseStamped_
         self._poses = dds.Inbox(participant, options.pose_topic, kind) if options.pose_topic else None
-        self._last_scan: Any = None
+        self._stamps = StampWatch()
         self._last_pose: Any = None
 
     def points(self, due: Due) -> np.ndarray | None:
         """`[n, 3]` in the sensor's frame, if a new scan has come."""
-        if (message := self._scans.newest(due)) is None or repeats(message, self._last_scan):
+        if (message := self._scans.newest(due)) is None or self._stamps.repeats(message):
             return None
-        self._last_scan = message
         return image_points(message, self.options.depth_fov_deg) if self.options.depth_topic else cloud_points(message)
 
     def pose(self, due: Due) -> np.ndarray | None:

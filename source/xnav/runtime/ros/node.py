@@ -20,9 +20,9 @@ from xnav.runtime.readings import Odometry
 from xnav.runtime.ros import bus
 from xnav.runtime.ros.messages import message
 from xnav.runtime.ros.odometer import Odometer
-from xnav.runtime.ros.transforms import Transforms, matrix, planar
+from xnav.runtime.ros.transforms import Transforms, matrix, planar, vector
 from xnav.runtime.scans import LaserScan
-from xnav.runtime.watch import JUMPED, STOOD_STILL, repeats, stamp_s
+from xnav.runtime.watch import JUMPED, STOOD_STILL, StampWatch, stamp_s
 
 _STILL = Twist(0.0, 0.0)
 _NO_SCAN = "no scan with a new stamp is coming in"
@@ -44,10 +44,6 @@ class Topics:
     """Static transforms are on this name plus `_static`."""
     stamped: bool = False
     """Whether `cmd_vel` is a TwistStamped."""
-
-
-def _vector(part: Any) -> tuple[float, float, float]:
-    return part.x, part.y, part.z
 
 
 class Node:
@@ -75,8 +71,7 @@ class Node:
         self._tf_static = dds.reader(f"{topics.tf}_static", "tf2_msgs/msg/TFMessage", bus.LATCHED)
         self._kind = "geometry_msgs/msg/TwistStamped" if topics.stamped else "geometry_msgs/msg/Twist"
         self._commands = dds.writer(topics.cmd_vel, self._kind, bus.RELIABLE)
-        self._frames, self._odometer = Transforms(), Odometer()
-        self._last_scan: Any = None
+        self._frames, self._odometer, self._scan_stamps = Transforms(), Odometer(), StampWatch()
         self._goal: tuple[str, np.ndarray] | None = None
         self._sound_at = self._scan_at = -math.inf
         self._zeros, self._scan_fault, self._idle, self.state = 0, _NO_SCAN, "waiting for a goal", ""
@@ -112,7 +107,7 @@ class Node:
         base, speeds = odometry.child_frame_id.lstrip("/"), odometry.twist.twist
         # The odometry may follow a link other than the URDF's root.
         to_root = self._links.get(base, np.eye(4))
-        forward, turn = to_root[0, :3] @ _vector(speeds.linear), to_root[2, :3] @ _vector(speeds.angular)
+        forward, turn = to_root[0, :3] @ vector(speeds.linear), to_root[2, :3] @ vector(speeds.angular)
         readings = Odometry(*planar(np.linalg.solve(to_root.T, placed.T).T), forward, turn)
         signs = self._command_signs(base)
         goal = self._target(odometry.header.frame_id, base, placed, self._odometer.drift(self._frames, now))
@@ -164,10 +159,9 @@ class Node:
         if now - self._sound_at > _PATIENCE_S:
             self._give_up(f"the inputs failed for {_PATIENCE_S:g} s")
         for goal in bus.unread(self._goals):
-            self._goal, self._sound_at = (goal.header.frame_id, np.array([*_vector(goal.pose.position), 1])), now
-        scans, last = bus.unread(self._scans), self._last_scan
-        self._last_scan = scans[-1] if scans else last
-        return scans[-1] if scans and not repeats(scans[-1], last) else None
+            self._goal, self._sound_at = (goal.header.frame_id, np.array([*vector(goal.pose.position), 1])), now
+        scans = bus.unread(self._scans)
+        return scans[-1] if scans and not self._scan_stamps.repeats(scans[-1]) else None
 
     def _mount(self, frame: str, base: str) -> np.ndarray | None:
         """The pose of a frame in `base`, by the transforms or else by the URDF."""

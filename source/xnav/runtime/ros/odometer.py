@@ -8,7 +8,7 @@ import numpy as np
 from xnav.errors import XNavError
 from xnav.runtime.drives import Twist
 from xnav.runtime.ros.transforms import Transforms, matrix, planar
-from xnav.runtime.watch import OdometryWatch, repeats
+from xnav.runtime.watch import OdometryWatch, StampWatch
 
 STALE_ODOMETRY_S = 0.3
 _STEADY_RAD_S, _STEADY_S = 0.1, 0.3
@@ -17,13 +17,14 @@ _STEADY_RAD_S, _STEADY_S = 0.1, 0.3
 class Odometer:
     def __init__(self) -> None:
         self.message: Any = None
+        self._stamps = StampWatch()
         self.watch, self.heard_at, self._turned_at = OdometryWatch(), -math.inf, -math.inf
         self._placed, self._fault, self._drift = np.eye(4), "", np.eye(4)
         self._by_transforms: np.ndarray | None = None
 
     def hear(self, message: Any, now: float) -> bool:
         """Returns whether the pose jumped."""
-        if repeats(message, self.message):
+        if self._stamps.repeats(message):
             return False
         self.message, self.heard_at = message, now
         try:

@@ -8,11 +8,15 @@ import numpy as np
 from xnav.runtime.readings import finite, rotation_of
 
 
+def vector(part: Any) -> tuple[float, float, float]:
+    return part.x, part.y, part.z
+
+
 def matrix(position: Any, orientation: Any) -> np.ndarray:
     """`[4, 4]`, from a message's point and quaternion."""
     pose = np.eye(4)
     pose[:3, :3] = rotation_of((orientation.x, orientation.y, orientation.z, orientation.w))
-    pose[:3, 3] = finite("position", (position.x, position.y, position.z), 3)
+    pose[:3, 3] = finite("position", vector(position), 3)
     return pose
 
 
